@@ -1,0 +1,99 @@
+"""What a run tells its watchers. Every event dumps to strict JSON: a NaN or an infinity becomes null."""
+
+import math
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel
+
+Metric = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    PAUSED = "paused"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Phase(BaseModel):
+    """What the run does from now on."""
+
+    name: Literal["starting", "compiling", "training"]
+
+
+class Notice(BaseModel):
+    """A sentence for the user, such as that a worker was replaced."""
+
+    message: str
+
+
+class Report(BaseModel):
+    """Progress after a fixed count of work. `seq` counts from 1, and goes on from its checkpoint in a resumed run."""
+
+    seq: int
+    iteration: int
+    env_steps: int
+    updates: int
+    seconds: float
+    metrics: dict[str, Metric]
+
+
+class Histogram(BaseModel):
+    edges: list[float]
+    counts: list[int]
+
+
+class MiddlewareStats(BaseModel):
+    name: str
+    stats: dict[str, Metric]
+
+
+class BufferStats(BaseModel):
+    """The replay buffer as it stood at report `seq`. The other fields are those of `Buffer.stats()`."""
+
+    seq: int
+    size: int
+    capacity: int
+    fill: float
+    bytes: int
+    pushed: int
+    sampled: int
+    push_rate: float
+    sample_rate: float
+    samples_per_insert: float
+    dropped_updates: int
+    evictions: dict[str, int]
+    histograms: dict[str, Histogram]
+    middleware: list[MiddlewareStats]
+
+
+class Checkpoint(BaseModel):
+    """A checkpoint is complete on disk. It holds the work of the reports up to `seq`."""
+
+    name: str
+    seq: int
+    iteration: int
+    env_steps: int
+
+
+class Result(BaseModel):
+    """How a run ended. `reason` names the cause of a failure, followed by its traceback if it has one."""
+
+    status: Status
+    reason: str = ""
+    iterations: int = 0
+    env_steps: int = 0
+    updates: int = 0
+    train_seconds: float = 0.0
+    compiled: bool = False
+    weights_sha256: str = ""
+    metrics: dict[str, Metric] = {}
+    reproducible: bool = True
+    """Whether the seed alone fixes these weights, however often the run was stopped. If not, `notices` says why."""
+    notices: list[str] = []
+
+
+Event = Phase | Notice | Report | BufferStats | Checkpoint | Result
