@@ -1,0 +1,205 @@
+"""Checking a spec against its real env, and deciding how to run it. No torch and no Ray.
+
+`python -m paceline.plan` does so for a JSON list of specs on standard input, which lets a server keep users' code out
+of its own process.
+"""
+
+import itertools
+import json
+import math
+import os
+import shutil
+import sys
+import traceback
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import psutil
+
+from paceline.envs.making import build_env, import_code
+from paceline.envs.spaces import Actions, Observations, Spaces, UnsupportedSpace
+from paceline.spec import Spec, SpecError, parse_spec
+from paceline.spec.defaults import PROFILES
+from paceline.spec.params import (
+    ImpalaParams,
+    OnPolicyParams,
+    PPOParams,
+    ReplayParams,
+    ShardedReplayParams,
+    SoftTargetParams,
+)
+
+WORKERS_PER_CORE = 4
+CPUS_PER_WORKER = 0.125
+"""What a worker reserves in Ray: so little that the most workers allowed fit beside their learner."""
+
+# Rough costs on one core. They set only choices that must follow from the spec alone, so that a seed gives one result.
+_ACTING_SECONDS = 20e-6
+_ENV_SECONDS = 2e-6
+_EAGER_UPDATE_SECONDS = 700e-6
+_TRACED_UPDATE_SECONDS = 70e-6
+_FLOPS_PER_SECOND = 40e9
+_IMAGE_MULTIPLIES_PER_PIXEL = 1300
+_COMPILE_SECONDS = 25
+_FLOPS_PER_THREAD = 25e6
+_GPU_FROM_FLOPS = 1e9
+_REPORT_SECONDS = 0.15
+
+NO_COMPILER = "Compiling needs a C++ compiler: install g++ (apt install g++) or Xcode's command line tools."
+
+
+@dataclass(frozen=True)
+class Plan:
+    spaces: Spaces
+    traced: bool
+    lacks_compiler: bool
+    """True if `compile: auto` would have traced with a C++ compiler at hand."""
+    prefers_gpu: bool
+    threads: int
+    cpus: float
+    gpus: int
+    report_every: int
+    """Iterations."""
+
+
+def _describe(error: Exception) -> str:
+    return "".join(traceback.format_exception_only(error)).strip().removeprefix("gymnasium.error.")
+
+
+def _inspect_env(spec: Spec) -> Spaces:
+    for position, path in enumerate(spec.code):
+        try:
+            import_code(path)
+        except Exception as error:
+            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if path.name in frame.filename]
+            place = f"{path.name}, line {lines[-1]}" if lines else path.name
+            raise SpecError.at(f"code.{position}", f"{place}: {_describe(error)}") from error
+    try:
+        env = build_env(spec.env)
+    except Exception as error:
+        raise SpecError.at("env", f"cannot make {spec.env.id}. {_describe(error)}") from error
+    with closing(env):
+        try:
+            spaces = Spaces(Observations.of(env.observation_space), Actions.of(env.action_space))
+        except UnsupportedSpace as error:
+            raise SpecError.at("env", str(error)) from None
+    if spaces.actions.kind not in spec.profile.actions:
+        *others, last = [name for name, profile in PROFILES.items() if spaces.actions.kind in profile.actions]
+        raise SpecError.at(
+            "env",
+            f"{spec.algorithm} needs {' or '.join(spec.profile.actions)} actions, "
+            f"but {spec.env.id} has {env.action_space}. Try {', '.join(others)} or {last}.",
+        )
+    return spaces
+
+
+def rollout_length(spec: Spec) -> int:
+    """Steps that each env takes in one fragment."""
+    params = spec.params
+    if isinstance(params, OnPolicyParams | ShardedReplayParams):
+        return params.rollout_length
+    assert isinstance(params, ReplayParams)
+    return math.ceil(params.train_every / (spec.num_envs * max(spec.workers.rollout, 1)))
+
+
+def _iteration_work(spec: Spec) -> tuple[int, float, int]:
+    """Return an iteration's env steps, its updates, and the rows in an update."""
+    params = spec.params
+    steps = rollout_length(spec) * spec.num_envs * (1 if spec.profile.asynchronous else max(spec.workers.rollout, 1))
+    if isinstance(params, ReplayParams):
+        return steps, steps * params.updates_per_train / params.train_every, params.batch_size
+    if isinstance(params, PPOParams):
+        return steps, params.epochs * math.ceil(steps / params.minibatch_size), min(params.minibatch_size, steps)
+    if isinstance(params, ImpalaParams) and params.batch_size:
+        return steps, steps / params.batch_size, params.batch_size
+    return steps, 1, steps
+
+
+def _multiplies(spec: Spec, spaces: Spaces) -> int:
+    """Multiplications in one network's pass over one observation."""
+    widths = [spaces.observations.width, *spec.network.hidden, spaces.actions.width]
+    pixels = sum(math.prod(leaf.image_shape[1:]) for leaf in spaces.observations.images)
+    memory = 4 * spec.network.memory_size**2 if spec.network.memory else 0
+    return sum(a * b for a, b in itertools.pairwise(widths)) + memory + pixels * _IMAGE_MULTIPLIES_PER_PIXEL
+
+
+def _check_memory(spec: Spec, spaces: Spaces, steps: int, rows: int) -> None:
+    row = sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in spaces.observations.parts)
+    # A buffer keeps each image frame once, and takes memory only as it fills.
+    stored = 8 * spaces.observations.width + sum(math.prod(leaf.image_shape[1:]) for leaf in spaces.observations.images)
+    size = spec.buffer.size if spec.buffer else 0
+    needs = {
+        "buffer.size": 32 * size + stored * min(size, spec.stop.env_steps or size),
+        "params": (steps + rows) * (row + 8 * sum(spec.network.hidden)),
+    }
+    for path, needed in needs.items():
+        if needed > (total := psutil.virtual_memory().total):
+            what = "the buffer" if path == "buffer.size" else "one rollout and batch"
+            raise SpecError.at(path, f"{what} would take {needed / 1e9:,.0f} GB, and there are {total / 1e9:,.0f} GB.")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def plan_run(spec: Spec) -> Plan:
+    """Decide how one run goes. Raise SpecError if its env cannot be made or does not suit it, or it cannot fit."""
+    spaces, params, cores = _inspect_env(spec), spec.params, _cores()
+    steps, updates, rows = _iteration_work(spec)
+    _check_memory(spec, spaces, steps, rows)
+    shards = params.replay_shards if isinstance(params, ShardedReplayParams) and params.remote_shards else 0
+    workers = spec.workers.rollout + shards
+    if workers > WORKERS_PER_CORE * cores:
+        raise SpecError.at(
+            "workers.rollout", f"needs {workers} workers, and {cores} cores hold {WORKERS_PER_CORE * cores}."
+        )
+    if spec.threads and spec.threads > cores:
+        raise SpecError.at("threads", f"asks for {spec.threads}, and there are {cores} cores.")
+
+    passes = 14 if isinstance(params, SoftTargetParams) else 5
+    flops = 2 * passes * rows * _multiplies(spec, spaces)
+    threads = spec.threads or max(1, min(cores - spec.workers.rollout, int(flops / _FLOPS_PER_THREAD), 8))
+    untraceable_seconds = (
+        rollout_length(spec) * _ACTING_SECONDS + steps * _ENV_SECONDS + updates * flops / _FLOPS_PER_SECOND
+    )
+    eager_seconds = untraceable_seconds + updates * _EAGER_UPDATE_SECONDS
+    traced_seconds = untraceable_seconds + updates * _TRACED_UPDATE_SECONDS
+
+    stop = spec.stop
+    limits = [stop.iterations, stop.env_steps and stop.env_steps / steps, stop.seconds and stop.seconds / eager_seconds]
+    iterations = min(filter(None, limits), default=spec.profile.budget / steps)
+    repaid = iterations * (eager_seconds - traced_seconds) > _COMPILE_SECONDS and not spaces.observations.images
+    wants_trace = repaid if spec.compile == "auto" else bool(spec.compile)
+    has_compiler = shutil.which(os.environ.get("CXX", "clang++" if sys.platform == "darwin" else "g++")) is not None
+    if spec.compile is True and not has_compiler:
+        raise SpecError.at("compile", f"{NO_COMPILER} Or set compile: false.")
+    traced = wants_trace and has_compiler
+
+    return Plan(
+        spaces=spaces,
+        traced=traced,
+        lacks_compiler=wants_trace and not has_compiler,
+        prefers_gpu=spec.device == "cuda" or (spec.device == "auto" and flops >= _GPU_FROM_FLOPS),
+        threads=threads,
+        cpus=threads + workers * CPUS_PER_WORKER,
+        gpus=int(spec.device == "cuda"),
+        report_every=math.ceil(_REPORT_SECONDS / (traced_seconds if traced else eager_seconds)),
+    )
+
+
+def main() -> None:
+    # Whatever users' code prints goes to standard error, and so cannot corrupt the answer.
+    answer = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    with answer:
+        try:
+            plans = [plan_run(parse_spec(document)) for document in json.load(sys.stdin)]
+        except SpecError as error:
+            json.dump({"problems": [problem._asdict() for problem in error.problems]}, answer)
+        else:
+            json.dump({"plans": [{"threads": p.threads, "cpus": p.cpus, "gpus": p.gpus} for p in plans]}, answer)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,210 @@
+"""The experiment spec: one schema for YAML, JSON, Python dicts, REST and the dashboard's form."""
+
+import itertools
+import math
+import re
+import reprlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    PrivateAttr,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_core import to_jsonable_python
+
+from paceline.spec.defaults import PROFILES, Profile
+from paceline.spec.documents import read_file, with_values
+from paceline.spec.errors import Problem, SpecError
+from paceline.spec.fields import AnyCase, Count, OneOrMore, PositiveCount, Section, suggest
+from paceline.spec.params import OnPolicyParams, Params, PolicyGradientParams
+from paceline.spec.sections import Buffer, Checkpoints, Env, Evaluation, Network, Normalize, Stop, Workers
+
+MAX_RUNS = 256
+Seed = Annotated[Count, Field(lt=2**32)]
+
+
+def _switch(value: Any) -> Any:
+    words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "auto": "auto"}
+    if str(value).lower() not in words:
+        raise ValueError(f"should be auto, true or false, got {reprlib.repr(value)}.")
+    return words[str(value).lower()]
+
+
+def _canonical(algorithm: object) -> str | None:
+    """Return the table's name for an algorithm however it was spelt (SimpleQ, Ape-X), or None."""
+    letters = re.sub(r"[\s_-]", "", str(algorithm)).lower()
+    return next((name for name in PROFILES if name.replace("_", "") == letters), None)
+
+
+class Spec(Section):
+    """An experiment with every default filled in. Make one with `parse_spec` or `load_spec`."""
+
+    name: str = Field("", max_length=200, coerce_numbers_to_str=True, description="Defaults to algorithm and env.")
+    algorithm: str = Field(json_schema_extra={"enum": list(PROFILES)})
+    env: Env = Field(description="A Gymnasium id, or module:id to import the module that registers it.")
+    code: Annotated[list[Path], OneOrMore] = Field([], max_length=64, description="Python files to import first.")
+    seed: Seed = 0
+    seeds: Annotated[list[Seed] | None, OneOrMore] = Field(None, min_length=1, description="One run for each.")
+    stop: Stop = Stop.model_construct()
+    num_envs: PositiveCount = Field(1, le=65_536, description="Copies of the env in each rollout worker.")
+    workers: Workers = Workers.model_construct()
+    device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = Field("auto", description="Where updates run.")
+    compile: Annotated[bool | Literal["auto"], BeforeValidator(_switch)] = Field(
+        "auto", description="Trace and compile the update. auto: if the run is long enough to repay a cold compile."
+    )
+    precision: Annotated[Literal["fp32", "bf16"], AnyCase] = Field("fp32", description="Of the update's matmuls.")
+    threads: PositiveCount | None = Field(None, le=1024, description="CPU threads for updates. Null: by their size.")
+    network: Network = Network.model_construct()
+    normalize: Normalize = Normalize.model_construct()
+    params: SerializeAsAny[Params] = Field({}, validate_default=True)  # type: ignore[assignment]
+    buffer: Buffer | None = Field(None, description="For the algorithms that learn from one.")
+    dispatch: Literal["default"] = Field("default", description="The dispatch profile.")
+    evaluation: Evaluation = Evaluation.model_construct()
+    checkpoint: Checkpoints = Checkpoints.model_construct()
+    sweep: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field(
+        {}, description="Values to try for each dotted key: a grid, times the seeds."
+    )
+
+    _source: dict[str, Any] = PrivateAttr()
+    _folder: Path | None = PrivateAttr(None)
+
+    @field_validator("algorithm")
+    @classmethod
+    def _known_algorithm(cls, value: str) -> str:
+        if name := _canonical(value):
+            return name
+        raise ValueError(f"unknown algorithm {reprlib.repr(value)}. {suggest(value, PROFILES)}")
+
+    @field_validator("params", mode="plain", json_schema_input_type=dict[str, Any])
+    @classmethod
+    def _params_of_algorithm(cls, value: Any, info: ValidationInfo) -> Params:
+        if "algorithm" not in info.data:  # Already an error, and there is nothing to check these against.
+            return Params()
+        return PROFILES[info.data["algorithm"]].params.model_validate(value)
+
+    @property
+    def profile(self) -> Profile:
+        return PROFILES[self.algorithm]
+
+    @property
+    def runs_user_code(self) -> bool:
+        """Whether any of the runs imports something that the spec names."""
+        return any(run.code or run.env.wrappers or ":" in run.env.id for run in self.runs())
+
+    def document(self) -> dict[str, Any]:
+        """Return the spec as JSON values that parse back to it."""
+        if self.sweep:  # A swept key may change other defaults, so they cannot be filled in yet.
+            return to_jsonable_python(self._source)
+        unused = {"sweep", "seeds" if self.seeds is None else "seed"} | (set() if self.buffer else {"buffer"})
+        return self.model_dump(mode="json", exclude=unused)
+
+    def runs(self) -> list["Spec"]:
+        """Return a spec for each seed at each point of the sweep."""
+        axes: dict[str, list[Any]] = self.sweep | ({"seed": self.seeds} if self.seeds else {})
+        if not axes:
+            return [self]
+        if (count := math.prod(map(len, axes.values()))) > MAX_RUNS:
+            raise SpecError.at("sweep" if self.sweep else "seeds", f"makes {count} runs, and the limit is {MAX_RUNS}.")
+        base = {key: value for key, value in self._source.items() if key not in ("sweep", "seeds")}
+        runs = []
+        for values in itertools.product(*axes.values()):
+            point = dict(zip(axes, values, strict=True))
+            label = " ".join(f"{path.rpartition('.')[2]}={value}" for path, value in point.items())
+            document = with_values(base, point | {"name": f"{self.name[:100]} {label}"[:200]})
+            if document.keys() & {"sweep", "seeds"}:
+                raise SpecError.at("sweep", "cannot vary sweep or seeds. List the seeds under seeds.")
+            runs.append(parse_spec(document, self._folder))
+        return runs
+
+
+def _with_defaults(document: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {key: value for key, value in document.items() if value is not None}
+    if name := _canonical(document.get("algorithm")):
+        profile = PROFILES[name]
+        for key, default in profile.defaults.items():
+            given = merged.get(key, default)
+            merged[key] = default | given if isinstance(default, dict) and isinstance(given, dict) else given
+        stop = merged.get("stop", {})
+        if isinstance(stop, dict) and all(key in Stop.model_fields and stop[key] is None for key in stop):
+            merged["stop"] = {"env_steps": profile.budget}
+    else:  # The algorithm is the error to report: without its defaults the buffer would seem to lack a size.
+        merged.pop("buffer", None)
+    return merged
+
+
+def _conflicts(spec: Spec) -> list[Problem]:
+    """Return the problems that lie between fields."""
+    problems = []
+    algorithm, params = spec.algorithm, spec.params
+    if spec.seeds and "seed" in spec.model_fields_set:
+        problems.append(Problem("seeds", "give seed or seeds, not both."))
+    if spec.seeds and len(set(spec.seeds)) < len(spec.seeds):
+        problems.append(Problem("seeds", "lists a seed twice, which would give the same run twice."))
+    if spec.profile.asynchronous and spec.workers.rollout == 0:
+        problems.append(Problem("workers.rollout", f"{algorithm} is asynchronous, and needs at least 1."))
+    if spec.network.memory and not isinstance(params, OnPolicyParams):
+        recurrent = [name for name, profile in PROFILES.items() if issubclass(profile.params, OnPolicyParams)]
+        problems.append(Problem("network.memory", f"{algorithm} has no recurrent form. Try {', '.join(recurrent)}."))
+    if spec.network.memory and isinstance(params, PolicyGradientParams):
+        rollout, sequence = params.rollout_length, params.sequence_length
+        if rollout > sequence and rollout % sequence:
+            problems.append(Problem("params.sequence_length", f"{sequence} does not divide rollout_length {rollout}."))
+    if spec.buffer and isinstance(params, OnPolicyParams) and spec.buffer.uses("priority"):
+        problems.append(Problem("buffer.middleware", f"{algorithm} has no TD errors for priority to go by."))
+    return problems
+
+
+def parse_spec(document: Mapping[str, Any], folder: Path | None = None) -> Spec:
+    """Check a spec and fill in its defaults. Paths in it are taken from `folder`, if one is given."""
+    if not isinstance(document, Mapping):
+        raise SpecError.at("", f"A spec is a mapping with algorithm and env, got {reprlib.repr(document)}.")
+    merged, problems = _with_defaults(document), []
+    name = _canonical(document.get("algorithm"))
+    if name and "buffer" not in PROFILES[name].defaults and merged.pop("buffer", None):
+        problems.append(Problem("buffer", f"{name} learns from each rollout directly, and has no buffer."))
+    try:
+        spec = Spec.model_validate(merged)
+    except ValidationError as error:
+        problems += [Problem(".".join(map(str, details["loc"])), details["msg"]) for details in error.errors()]
+        raise SpecError(*problems) from None
+    if problems := problems + _conflicts(spec):
+        raise SpecError(*problems)
+    code = [(folder / path).resolve() for path in spec.code] if folder else spec.code
+    spec = spec.model_copy(update={"name": spec.name or f"{spec.algorithm} {spec.env.id}"[:200], "code": code})
+    spec._source, spec._folder = dict(document), folder
+    spec.runs()  # Every point of a sweep must be valid too.
+    return spec
+
+
+def load_spec(source: "Spec | Mapping[str, Any] | str | Path", overrides: Mapping[str, Any] | None = None) -> Spec:
+    """Return the spec in a dict or a file, with values set at the dotted keys of `overrides`."""
+    if isinstance(source, Spec):
+        source, folder = source._source, source._folder or Path.cwd()
+    elif isinstance(source, str | Path):
+        path = Path(source).expanduser()
+        source, folder = read_file(path), path.parent
+    else:
+        folder = Path.cwd()
+    return parse_spec(with_values(source, overrides) if overrides else source, folder)
+
+
+def spec_schema() -> dict[str, Any]:
+    """Return the spec's JSON schema. Under `algorithms` are each one's `params` schema and its other defaults."""
+    algorithms = {
+        name: {
+            "params": profile.params.model_json_schema(),
+            "defaults": parse_spec({"algorithm": name, "env": "Any-v0"}).model_dump(
+                mode="json", exclude={"name", "env", "seeds"}
+            ),
+        }
+        for name, profile in PROFILES.items()
+    }
+    return Spec.model_json_schema() | {"algorithms": algorithms}

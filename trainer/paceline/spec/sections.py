@@ -1,0 +1,150 @@
+"""The sections of a spec that all algorithms share."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, JsonValue, model_serializer, model_validator
+
+from paceline.spec.fields import (
+    AnyCase,
+    Count,
+    Fraction,
+    Integer,
+    NonNegative,
+    Number,
+    OneOrMore,
+    Positive,
+    PositiveCount,
+    Section,
+)
+
+
+class Importable(Section):
+    """Something named by `id`. The id alone may stand for the whole mapping."""
+
+    id: str = Field(min_length=1, max_length=500)
+    kwargs: dict[str, JsonValue] = Field({}, description="Keyword arguments for its constructor.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_id(cls, data: Any) -> Any:
+        return {"id": data.strip()} if isinstance(data, str) else data
+
+
+class Env(Importable):
+    wrappers: list[Importable] = Field([], max_length=32, description="Wrappers as module:Class, innermost first.")
+    frame_stack: PositiveCount | None = Field(
+        None, le=64, description="Observations to stack. Null: 4 for Atari games, else 1."
+    )
+    clip_rewards: bool | None = Field(None, description="Learn from the sign of each reward. Null: for Atari games.")
+
+
+class Stop(Section):
+    """The first condition that is met ends the run."""
+
+    env_steps: PositiveCount | None = None
+    iterations: PositiveCount | None = None
+    seconds: Positive | None = Field(None, description="Seconds of training, without start-up and compiling.")
+    episode_return: Number | None = Field(None, description="The mean return of the last 20 episodes.")
+
+
+class Workers(Section):
+    rollout: Count = Field(0, le=4096, description="Processes that step envs. 0: act in the learner's process.")
+    learners: Literal[1] = Field(1, description="Processes that learn.")
+
+
+class Network(Section):
+    hidden: Annotated[list[Annotated[PositiveCount, Field(le=16_384)]], OneOrMore] = Field(
+        [64, 64], max_length=16, description="Widths of the hidden layers. Actor and critic each have their own."
+    )
+    activation: Annotated[Literal["relu", "tanh"], AnyCase] = "relu"
+    memory: Annotated[Literal["lstm"] | None, AnyCase] = Field(None, description="Makes the policy recurrent.")
+    memory_size: PositiveCount = Field(64, le=4096, description="Width of the LSTM.")
+
+
+class Normalize(Section):
+    observations: bool = Field(False, description="Scale observations by their running mean and deviation.")
+    rewards: bool = Field(False, description="Scale rewards by the running deviation of the return.")
+
+
+class Priority(Section):
+    alpha: NonNegative = Field(0.6, description="0 draws uniformly, 1 in proportion to the TD error.")
+    beta: Fraction = Field(0.4, description="First strength of the importance weights.")
+    beta_steps: PositiveCount = Field(100_000, description="Draws over which beta rises to 1.")
+
+
+class UseTimeCheck(Section):
+    max_use: PositiveCount = Field(description="A row is evicted once it has been drawn this often.")
+
+
+class StalenessCheck(Section):
+    max_staleness: Count = Field(description="A row is evicted this many updates after its policy's.")
+
+
+class SampleRangeView(Section):
+    start: Integer | None = Field(None, description="First row to draw from, oldest first; negative from the newest.")
+    end: Integer | None = None
+
+
+class Middleware(Section):
+    """One stage of the buffer, as `{name: settings}` or just its name."""
+
+    priority: Priority | None = None
+    use_time_check: UseTimeCheck | None = None
+    staleness_check: StalenessCheck | None = None
+    sample_range_view: SampleRangeView | None = None
+    clone_object: Section | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_name(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            return {data: {}}
+        if not isinstance(data, dict):
+            return data
+        if len(data) != 1:
+            raise ValueError(f"should name one middleware, got {len(data)}. Give each a list item of its own.")
+        return {name: {} if settings is None else settings for name, settings in data.items()}
+
+    @classmethod
+    def word_unknown_key(cls, key: str) -> str:
+        if key in ("group_sample", "padding"):
+            return "reshapes groups of rows, but training draws single rows. Remove it."
+        return super().word_unknown_key(key)
+
+    @property
+    def name(self) -> str:
+        return next(iter(self.model_fields_set))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(getattr(self, self.name))
+
+    @model_serializer
+    def _dump(self) -> dict[str, Any]:
+        return {self.name: self.settings}
+
+
+class Buffer(Section):
+    size: PositiveCount = Field(description="Env steps that the buffer holds.")
+    middleware: Annotated[list[Middleware], OneOrMore] = Field([], description="Stages, outermost first.")
+
+    @model_validator(mode="after")
+    def _each_once(self) -> Self:
+        names = [stage.name for stage in self.middleware]
+        if len(set(names)) < len(names):
+            raise ValueError(f"middleware lists {max(names, key=names.count)} more than once.")
+        return self
+
+    def uses(self, name: str) -> bool:
+        return any(stage.name == name for stage in self.middleware)
+
+
+class Evaluation(Section):
+    every_steps: PositiveCount | None = Field(None, description="Env steps between greedy evaluations. Null: none.")
+    episodes: PositiveCount = Field(10, le=1000)
+    max_episode_steps: PositiveCount = Field(30_000, description="Ends an evaluation episode that would go on.")
+
+
+class Checkpoints(Section):
+    every_seconds: NonNegative = Field(60.0, description="Seconds of training between checkpoints.")
+    keep: PositiveCount = Field(3, description="How many of the newest stay on disk.")
