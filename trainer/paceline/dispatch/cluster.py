@@ -1,0 +1,273 @@
+"""Start a private Ray head, or join one. Nothing else in the project may call `ray.init`.
+
+Left to its defaults, Ray listens on the outward address, asks cloud metadata services where it is, and leaves processes
+behind. A private head listens on loopback, wants a token, talks to nobody and ends with the process that started it.
+"""
+
+import atexit
+import contextlib
+import fcntl
+import json
+import logging
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+NAMESPACE = "paceline"
+ADDRESS_FILE = "head.json"
+TOKEN_FILE = "token"
+LOG_FILE = "head.log"
+POLL_SECONDS = 0.02
+WATCH_SECONDS = 0.2
+START_SECONDS = 90
+
+# With auto-connect on, any Ray call in a process that has not joined a cluster would start one with Ray's defaults.
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_AUTO_CONNECT": "0"}
+
+_joining = threading.RLock()
+_joined: dict[str, str] = {}
+
+
+class HeadError(RuntimeError):
+    """A private head did not start, or is not running."""
+
+
+class Head:
+    """A private Ray head, as `start_head` returns it. Leaving the `with` block stops it."""
+
+    def __init__(self, folder: Path, scratch: Path, process: subprocess.Popen[bytes]) -> None:
+        self.folder = folder
+        self._scratch = scratch
+        self._process = process
+        self._stopped = False
+
+    @property
+    def running(self) -> bool:
+        # Not `poll`, which would let the system give the session's id to somebody else before `stop` has used it.
+        return not self._stopped and psutil.Process(self._process.pid).status() != psutil.STATUS_ZOMBIE
+
+    @property
+    def ready(self) -> bool:
+        """Whether `connect` would reach this head now."""
+        return self.running and _published(self.folder).get("pid") == str(self._process.pid)
+
+    def wait_until_ready(self) -> None:
+        """Return once clients can connect, or stop the head and raise `HeadError`."""
+        deadline = time.monotonic() + START_SECONDS
+        while not self.ready:
+            if not self.running or time.monotonic() > deadline:
+                problem = f"was not ready after {START_SECONDS} s" if self.running else "stopped while starting"
+                error = HeadError(f"The Ray head in {self.folder} {problem}:\n{self.last_words()}")
+                self.stop()
+                raise error
+            time.sleep(POLL_SECONDS)
+
+    def last_words(self) -> str:
+        """Return the end of the head's log."""
+        return "\n".join((self.folder / LOG_FILE).read_text(errors="replace").splitlines()[-20:])
+
+    def stop(self) -> None:
+        """End every process of this head, and no other."""
+        if not self._stopped:
+            self._stopped = True
+            end_session(self._process.pid)
+            self._process.wait()
+            shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def start_head(folder: str | Path | None = None) -> Head:
+    """Launch a private head that ends with this process, however it ends. Return without waiting for it.
+
+    `folder` receives the address, the token and Ray's logs. Without one they go to a temporary folder.
+    """
+    home = os.environ.get("HOME") or str(Path.home())
+    if folder is not None:
+        folder = Path(folder).absolute()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Not in TMPDIR, which may be long: this holds Unix sockets, whose paths are limited to about 100 bytes.
+    scratch = Path(tempfile.mkdtemp(prefix="paceline-ray-", dir="/tmp"))
+    folder = folder or scratch
+    # The token outlives a restart, so that clients of the old head can join the new one.
+    with contextlib.suppress(FileExistsError), open(folder / TOKEN_FILE, "x", opener=private) as token:
+        token.write(secrets.token_hex(32))
+    # Ray asks the metadata services which cloud it is in unless HOME holds this file.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    foreign = ("RAY_ADDRESS", "RAY_AUTH_TOKEN", "RAY_REDIS_ADDRESS", "RAY_GCS_SERVER_PORT")
+    environment = {name: value for name, value in os.environ.items() if name not in foreign}
+    environment |= _private_settings(folder) | {"HOME": str(scratch), "PYTHONPATH": os.pathsep.join(import_path())}
+    with open(folder / LOG_FILE, "ab", opener=private) as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "paceline.dispatch.node", str(folder), str(scratch), home, str(os.getpid())],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    return Head(folder, scratch, process)
+
+
+def head_address(folder: str | Path) -> str | None:
+    """Return the address of the head that serves `folder`, or None if none is ready."""
+    return _published(Path(folder)).get("address")
+
+
+def connect(folder: str | Path, timeout: float = 0) -> None:
+    """Join the head that serves `folder`, waiting up to `timeout` seconds for it to be ready.
+
+    Any thread may call this, any number of times. If the head was restarted since the last call, it joins the new one.
+    """
+    folder = Path(folder).absolute()
+    deadline = time.monotonic() + timeout
+    while not (head := _published(folder)):
+        if time.monotonic() >= deadline:
+            raise HeadError(f"No Ray head is running in {folder}.")
+        time.sleep(POLL_SECONDS)
+    with _joining:
+        if _connected():
+            if _joined == head:
+                return
+            if _joined.get("folder") != head["folder"]:
+                raise HeadError(f"Cannot join the Ray head in {folder}: this process has joined another cluster.")
+            disconnect()
+        os.environ.pop("RAY_AUTH_TOKEN", None)
+        os.environ.update(_private_settings(folder))
+        import ray
+
+        # Ray reads these settings once, when it is imported, and that may have happened already.
+        ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
+        ray._raylet.Config.initialize("")
+        ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
+        _join(head["address"])
+        _joined.update(head)
+
+
+def ensure_ray() -> None:
+    """Keep the cluster this process has, or join `PACELINE_RAY_ADDRESS`, or start a head for the process's life."""
+    with _joining:
+        if _connected():
+            return
+        if address := os.environ.get("PACELINE_RAY_ADDRESS"):
+            if Path(address).is_dir():
+                connect(address)
+            elif ":" in address:
+                os.environ.update(_QUIET)
+                _join(address)
+            else:
+                raise ValueError(f"PACELINE_RAY_ADDRESS: expected host:port or a head's folder, got {address!r}.")
+            return
+        head = start_head()
+        _at_exit(head.stop)
+        os.environ.update(_private_settings(head.folder))
+        import ray  # noqa: F401  (takes a while, so do it while the head starts)
+
+        head.wait_until_ready()
+        connect(head.folder)
+
+
+def disconnect() -> None:
+    """Leave the cluster, which ends the workers that this process owns."""
+    with _joining:
+        _joined.clear()
+        if _connected():
+            sys.modules["ray"].shutdown()
+
+
+def import_path() -> list[str]:
+    """Return `sys.path` in a form that means the same in another process."""
+    return list(dict.fromkeys(str(Path(entry).absolute()) for entry in sys.path))
+
+
+def end_session(leader: int) -> None:
+    """Kill the session of the process `leader` and its members' descendants, except the caller, and wait for that.
+
+    A process group would not do, because Ray gives each worker its own.
+    """
+    while members := _session(leader):
+        for process in members:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        time.sleep(POLL_SECONDS)
+
+
+def private(path: str, flags: int) -> int:
+    """Open a file that only its owner can read: an `opener` for `open`."""
+    return os.open(path, flags, 0o600)
+
+
+def _session(leader: int) -> set[psutil.Process]:
+    members = set()
+    for pid in psutil.pids():
+        with contextlib.suppress(OSError, psutil.Error):
+            if os.getsid(pid) == leader and pid != os.getpid():
+                process = psutil.Process(pid)
+                if process not in members and process.status() != psutil.STATUS_ZOMBIE:
+                    members |= {process, *process.children(recursive=True)}
+    return members
+
+
+def _private_settings(folder: Path) -> dict[str, str]:
+    return _QUIET | {
+        # Despite its name, this is what keeps Ray on loopback, on Linux too.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN_PATH": str(folder / TOKEN_FILE),
+    }
+
+
+def _published(folder: Path) -> dict[str, str]:
+    """Return what a live head wrote. A head holds a lock on that file, so one left by a killed head does not count."""
+    with contextlib.suppress(FileNotFoundError), (folder / ADDRESS_FILE).open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return json.load(file)
+    return {}
+
+
+def _connected() -> bool:
+    if "ray" not in sys.modules:
+        return False
+    import ray  # Waits, if another thread is still importing it.
+
+    return ray.is_initialized()
+
+
+def _join(address: str) -> None:
+    import ray
+
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    ray.init(
+        address,
+        namespace=NAMESPACE,
+        logging_level=logging.ERROR,
+        job_config=ray.job_config.JobConfig(_py_driver_sys_path=import_path()),
+    )
+    # ray.init replaces the program's handler with its own.
+    if on_sigterm is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, on_sigterm)
+    # This runs before Ray's own exit hook, which would sleep for half a second.
+    _at_exit(disconnect)
+
+
+def _at_exit(action: Callable[[], None]) -> None:
+    """Run `action` when this process exits, but not when a fork of it does."""
+    owner = os.getpid()
+    atexit.register(lambda: action() if os.getpid() == owner else None)

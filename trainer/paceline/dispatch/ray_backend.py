@@ -1,0 +1,224 @@
+"""Workers as Ray actors, one process each."""
+
+import contextlib
+import math
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from importlib.machinery import PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self
+
+import ray
+from ray import cloudpickle
+from ray.exceptions import GetTimeoutError, RayError, RayTaskError
+
+from paceline.dispatch.cluster import import_path
+from paceline.dispatch.errors import WorkerDied, WorkerError
+from paceline.dispatch.futures import Deferred, Future
+from paceline.dispatch.host import Blueprint, Host, Relay
+
+# Above this size Ray copies an argument into the object store, once for each call that gets it.
+LARGE_BYTES = 100 * 1024
+
+
+class WorkerProcess:
+    """The actor: a `Host` in a process that can import what its owner can."""
+
+    def __init__(self, rank: int, blueprint: list[ray.ObjectRef], path: list[str], folder: str) -> None:
+        sys.path[:] = dict.fromkeys([*path, *sys.path])
+        with contextlib.suppress(OSError):
+            os.chdir(folder)
+        # The blueprint came in a list so that Ray would not unpickle it before the path was set.
+        self._host = Host(rank, lambda rank: ray.get(blueprint[0]).build(rank))
+
+    def check(self) -> None:
+        try:
+            self._host.check()
+        except WorkerError as error:
+            raise _portable(error) from None
+
+    def run(self, method: str | Relay, keywords: list[str], *values: Any) -> Any:
+        """Run a method. The last values are those of `keywords`, laid flat because Ray fetches only top-level ones."""
+        count = len(values) - len(keywords)
+        try:
+            return self._host.run(method, values[:count], dict(zip(keywords, values[count:], strict=True)))
+        except WorkerError as error:
+            raise _portable(error) from None
+
+
+_Actor: Any = ray.remote(enable_task_events=False)(WorkerProcess)
+
+
+class RayFuture(Future):
+    def __init__(self, rank: int, method: str, ref: ray.ObjectRef, actor: Any, timeout: float | None) -> None:
+        super().__init__(rank, timeout)
+        self._method = method
+        self._ref = ref
+        self._actor = actor
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        # A worker that receives this future waits under the deadline of its own call.
+        return type(self), (self.rank, self._method, self._ref, None, None)
+
+    def done(self) -> bool:
+        return self.first([self], timeout=0) is not None
+
+    def result(self) -> Any:
+        try:
+            return ray.get(self._ref, timeout=_seconds_until(self.deadline))
+        except RayTaskError as error:
+            if isinstance(error.cause, WorkerError):
+                raise error.cause from None
+            # Ray's own part of the call failed: a result that cannot be pickled, say.
+            raise WorkerError(
+                self.rank, f"Worker {self.rank} failed in {self._method}:\n{error}", error.cause
+            ) from None
+        except GetTimeoutError:
+            if self._ready([self], timeout=0):
+                return ray.get(self._ref)
+            ray.kill(self._actor)
+            seconds = self.deadline - self.submitted
+            raise WorkerDied(self.rank, f"did not finish {self._method} within {seconds:g} s and was killed.") from None
+        except RayError as error:
+            raise WorkerDied(self.rank, f"died before it finished {self._method}: {error}") from None
+
+    @classmethod
+    def first(cls, futures: Sequence[Self], timeout: float | None) -> Self | None:
+        urgent = min(futures, key=lambda future: future.deadline)
+        if time.monotonic() < urgent.deadline:
+            give_up = math.inf if timeout is None else time.monotonic() + timeout
+            if ready := cls._ready(futures, _seconds_until(min(give_up, urgent.deadline))):
+                return ready[0]
+            if give_up < urgent.deadline:
+                return None
+        return urgent
+
+    @classmethod
+    def results(cls, futures: Sequence[Self]) -> list[Any]:
+        with contextlib.suppress(RayError):
+            return ray.get([future._ref for future in futures], timeout=_seconds_until(futures[-1].deadline))
+        # Ray does not say whose call failed. Ask the finished ones first: the others may be waiting for that rank.
+        for future in cls._ready(futures, timeout=0):
+            future.result()
+        return super().results(futures)
+
+    @classmethod
+    def _ready(cls, futures: Sequence[Self], timeout: float | None) -> list[Self]:
+        """Return all that have finished, in order, after waiting up to `timeout` for the first."""
+        refs = [future._ref for future in futures]
+        if timeout != 0:
+            ray.wait(refs, timeout=timeout, fetch_local=False)
+        finished = set(ray.wait(refs, num_returns=len(refs), timeout=0, fetch_local=False)[0])
+        return [future for future in futures if future._ref in finished]
+
+
+class RayBackend:
+    def __init__(self, blueprint: Blueprint, cpus: float, gpus: float) -> None:
+        self._needs = {"CPU": cpus, "GPU": gpus}
+        self._refuse_what_never_fits(blueprint.world_size)
+        for base in blueprint.cls.__mro__:
+            if (module := sys.modules.get(base.__module__)) and not _importable(module):
+                cloudpickle.register_pickle_by_value(module)
+        self._arguments = [ray.put(blueprint)], import_path(), str(Path.cwd())
+        self._actors: dict[int, Any] = {}
+
+    def start(self, rank: int) -> None:
+        actor = _Actor.options(num_cpus=self._needs["CPU"], num_gpus=self._needs["GPU"])
+        self._actors[rank] = actor.remote(rank, *self._arguments)
+
+    def wait_until_started(self, timeout: float | None) -> None:
+        checks = [
+            RayFuture(rank, "starting", actor.check.remote(), actor, timeout) for rank, actor in self._actors.items()
+        ]
+        try:
+            RayFuture.results(checks)
+        except WorkerDied as error:
+            if time.monotonic() < checks[error.rank].deadline:
+                raise
+            raise WorkerDied(
+                error.rank,
+                f"did not start within {timeout:g} s. It needs {_describe(self._needs)}, and the cluster has "
+                f"{_describe(ray.available_resources())} free.",
+            ) from None
+
+    def submit(
+        self, rank: int, method: str | Relay, args: Sequence[Any], kwargs: dict[str, Any], timeout: float | None
+    ) -> Future:
+        actor = self._actors[rank]
+        ref = actor.run.remote(method, list(kwargs), *args, *kwargs.values())
+        return RayFuture(rank, str(method), ref, actor, timeout)
+
+    def put(self, value: Any) -> Any:
+        return value if isinstance(value, ray.ObjectRef) else ray.put(value)
+
+    def share(self, value: Any) -> Any:
+        return self.put(value) if _is_large(value) else value
+
+    def stop(self, rank: int) -> None:
+        actor = self._actors.pop(rank)
+        if ray.is_initialized():
+            ray.kill(actor)
+
+    def _refuse_what_never_fits(self, world_size: int) -> None:
+        needs = {name: amount for name, amount in self._needs.items() if amount}
+        if not needs:
+            return
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        # The small term keeps 0.3 / 0.1 from rounding down to 2.
+        room = sum(min(int(node.get(name, 0) / amount + 1e-9) for name, amount in needs.items()) for node in nodes)
+        if room < world_size:
+            wanted = {name: amount * world_size for name, amount in needs.items()}
+            raise ValueError(
+                f"{world_size} workers need {_describe(wanted)}, but the cluster has "
+                f"{_describe(ray.cluster_resources())}, which is room for {room}. Ask for fewer or smaller workers."
+            )
+
+
+def _describe(resources: Mapping[str, float]) -> str:
+    return f"{resources.get('CPU', 0):g} CPUs and {resources.get('GPU', 0):g} GPUs"
+
+
+def _seconds_until(deadline: float) -> float | None:
+    return None if deadline == math.inf else max(deadline - time.monotonic(), 0)
+
+
+def _portable(error: WorkerError) -> WorkerError:
+    """Drop a cause that would not survive the trip to the caller."""
+    try:
+        cloudpickle.loads(cloudpickle.dumps(error.cause))
+    except Exception:
+        error.cause = None
+    return error
+
+
+def _importable(module: ModuleType) -> bool:
+    """Whether a fresh process would find `module` by its name. One that was loaded from a path often is not found."""
+    if module.__name__ in ("__main__", *sys.builtin_module_names):
+        return True  # cloudpickle knows what to do with these.
+    top, *rest = module.__name__.split(".")
+    spec = next(filter(None, (finder.find_spec(top, None) for finder in sys.meta_path)), None)
+    for name in rest:
+        folders = spec.submodule_search_locations if spec else None
+        spec = PathFinder.find_spec(f"{spec.name}.{name}", list(folders)) if spec and folders else None
+    return spec is not None and spec.origin == getattr(module.__spec__, "origin", None)
+
+
+def _is_large(value: Any) -> bool:
+    """Guess whether `value` pickles to `LARGE_BYTES` or more, without pickling it."""
+    size, unseen = 0, [value]
+    while unseen and size < LARGE_BYTES:
+        item = unseen.pop()
+        if isinstance(item, Deferred):
+            continue
+        if isinstance(item, str | bytes):
+            size += len(item)
+        elif isinstance(nbytes := getattr(item, "nbytes", None), int):
+            size += nbytes
+        else:
+            members = item if isinstance(item, list | tuple | set | Mapping) else getattr(item, "__dict__", ())
+            size += 16 * len(members)
+            unseen.extend(members.values() if isinstance(members, Mapping) else members)
+    return size >= LARGE_BYTES
