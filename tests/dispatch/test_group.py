@@ -280,3 +280,7 @@ def test_a_method_cannot_hide_one_of_the_group():
 
     with pytest.raises(ValueError, match=r"Clashing\.submit cannot be registered"):
         WorkerGroup(Clashing, 1)
+
+
+def test_a_stored_batch_is_split_like_any_other(three):
+    assert three.scale(three.put(rows(4)))["x"].tolist() == [0, 2, 4, 6]

@@ -20,9 +20,11 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import psutil
+
+from paceline.dispatch.processes import end_session
 
 NAMESPACE = "paceline"
 ADDRESS_FILE = "head.json"
@@ -37,6 +39,7 @@ _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_AUTO_CONNECT": "0"}
 
 _joining = threading.RLock()
 _joined: dict[str, str] = {}
+_own_head: "Head | None" = None
 
 
 class HeadError(RuntimeError):
@@ -147,20 +150,14 @@ def connect(folder: str | Path, timeout: float = 0) -> None:
             if _joined.get("folder") != head["folder"]:
                 raise HeadError(f"Cannot join the Ray head in {folder}: this process has joined another cluster.")
             disconnect()
-        os.environ.pop("RAY_AUTH_TOKEN", None)
-        os.environ.update(_private_settings(folder))
-        import ray
-
-        # Ray reads these settings once, when it is imported, and that may have happened already.
-        ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
-        ray._raylet.Config.initialize("")
-        ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
+        _prepare_client(folder)
         _join(head["address"])
         _joined.update(head)
 
 
 def ensure_ray() -> None:
     """Keep the cluster this process has, or join `PACELINE_RAY_ADDRESS`, or start a head for the process's life."""
+    global _own_head
     with _joining:
         if _connected():
             return
@@ -173,13 +170,12 @@ def ensure_ray() -> None:
             else:
                 raise ValueError(f"PACELINE_RAY_ADDRESS: expected host:port or a head's folder, got {address!r}.")
             return
-        head = start_head()
-        _at_exit(head.stop)
-        os.environ.update(_private_settings(head.folder))
-        import ray  # noqa: F401  (takes a while, so do it while the head starts)
-
-        head.wait_until_ready()
-        connect(head.folder)
+        if _own_head is None or not _own_head.running:
+            _own_head = start_head()
+            _at_exit(_own_head.stop)
+        _prepare_client(_own_head.folder)  # This imports Ray, which can overlap with the head's start.
+        _own_head.wait_until_ready()
+        connect(_own_head.folder)
 
 
 def disconnect() -> None:
@@ -195,32 +191,9 @@ def import_path() -> list[str]:
     return list(dict.fromkeys(str(Path(entry).absolute()) for entry in sys.path))
 
 
-def end_session(leader: int) -> None:
-    """Kill the session of the process `leader` and its members' descendants, except the caller, and wait for that.
-
-    A process group would not do, because Ray gives each worker its own.
-    """
-    while members := _session(leader):
-        for process in members:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-        time.sleep(POLL_SECONDS)
-
-
 def private(path: str, flags: int) -> int:
     """Open a file that only its owner can read: an `opener` for `open`."""
     return os.open(path, flags, 0o600)
-
-
-def _session(leader: int) -> set[psutil.Process]:
-    members = set()
-    for pid in psutil.pids():
-        with contextlib.suppress(OSError, psutil.Error):
-            if os.getsid(pid) == leader and pid != os.getpid():
-                process = psutil.Process(pid)
-                if process not in members and process.status() != psutil.STATUS_ZOMBIE:
-                    members |= {process, *process.children(recursive=True)}
-    return members
 
 
 def _private_settings(folder: Path) -> dict[str, str]:
@@ -248,6 +221,19 @@ def _connected() -> bool:
     import ray  # Waits, if another thread is still importing it.
 
     return ray.is_initialized()
+
+
+def _prepare_client(folder: Path) -> None:
+    os.environ.pop("RAY_AUTH_TOKEN", None)
+    os.environ.update(_private_settings(folder))
+    import ray
+
+    # Ray reads these settings once, when it is imported, and that may have happened already.
+    ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
+    ray._private.auto_init_hook.enable_auto_connect = False
+    native: Any = ray._raylet
+    native.Config.initialize("")
+    native.AuthenticationTokenLoader.instance().reset_cache()
 
 
 def _join(address: str) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 from paceline.dispatch import modes
 from paceline.dispatch.cluster import ensure_ray
 from paceline.dispatch.errors import WorkerDied, WorkerError
-from paceline.dispatch.futures import Deferred, Future, GroupFuture
+from paceline.dispatch.futures import Future, GroupFuture
 from paceline.dispatch.host import Blueprint, Relay
 from paceline.dispatch.local_backend import LocalBackend
 from paceline.dispatch.registry import get_predefined_dispatch_fn
@@ -21,7 +21,9 @@ CLOSE_SECONDS = 2.0
 
 
 class Backend(Protocol):
-    """Where workers live."""
+    """Where workers live. `stand_ins` are the types of arguments whose values only a worker sees."""
+
+    stand_ins: tuple[type, ...]
 
     def start(self, rank: int) -> None: ...
 
@@ -135,10 +137,11 @@ class WorkerGroup:
         def call_group(*args: Any, **kwargs: Any) -> Any:
             self._check_open()
             call = modes.Call(method, self.world_size, self.recipes[method], shards=self.world_size)
-            if broadcasts and self.world_size > 1:
+            relayed = needs_values and any(isinstance(value, backend.stand_ins) for value in (*args, *kwargs.values()))
+            if (broadcasts or relayed) and self.world_size > 1:
                 args = tuple(map(backend.share, args))
                 kwargs = {name: backend.share(value) for name, value in kwargs.items()}
-            if needs_values and any(isinstance(value, Deferred) for value in (*args, *kwargs.values())):
+            if relayed:
                 relay = Relay(call, dispatch_fn)
                 parts = [backend.submit(rank, relay, args, kwargs, timeout) for rank in range(self.world_size)]
                 future = GroupFuture(parts, partial(Relay.collect, collect_fn))

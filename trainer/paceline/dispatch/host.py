@@ -30,7 +30,7 @@ class Blueprint:
 
 @dataclass(frozen=True)
 class Relay:
-    """A call whose arguments are futures, so the caller cannot deal them out. Each worker does, and keeps its share."""
+    """A call with arguments that the caller does not hold. Each worker deals them out, and keeps its share."""
 
     call: Call
     dispatch_fn: DispatchFn

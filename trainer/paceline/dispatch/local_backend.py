@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from paceline.dispatch.errors import WorkerError
-from paceline.dispatch.futures import Finished, Future
+from paceline.dispatch.futures import Deferred, Finished, Future
 from paceline.dispatch.host import Blueprint, Host, Relay
 
 
 class LocalBackend:
+    stand_ins: tuple[type, ...] = (Deferred,)
+
     def __init__(self, blueprint: Blueprint) -> None:
         self._blueprint = blueprint
         self.hosts: dict[int, Host] = {}

@@ -16,12 +16,13 @@ from typing import Any, NoReturn
 
 from filelock import FileLock, Timeout
 
-from paceline.dispatch.cluster import ADDRESS_FILE, WATCH_SECONDS, end_session, private
+from paceline.dispatch.cluster import ADDRESS_FILE, WATCH_SECONDS, private
+from paceline.dispatch.processes import end_children_with_this_process, end_session
 
 # How long a killed owner's head may take to leave the folder to its successor.
 HANDOVER_SECONDS = 5
 
-SYSTEM_CONFIG = {
+SYSTEM_CONFIG: dict[str, Any] = {
     # Metrics, events and state dumps that nobody reads.
     "enable_metrics_collection": False,
     "enable_gpu_metrics_collection": False,
@@ -30,8 +31,6 @@ SYSTEM_CONFIG = {
     "event_stats": False,
     "task_events_report_interval_ms": 0,
     "debug_dump_period_milliseconds": 0,
-    # Children of a worker end with it, even if it was killed.
-    "process_group_cleanup_enabled": True,
 }
 
 
@@ -42,7 +41,7 @@ def launch(logs: Path, scratch: Path, home: str) -> Any:
 
     # `ray.init` would also start an autoscaler and, even with the dashboard off, a server for usage statistics.
     class BareNode(Node):
-        def start_api_server(self, **_: object) -> None:  # type: ignore[override]
+        def start_api_server(self, **_: object) -> None:
             pass
 
     params = RayParams(
@@ -92,6 +91,8 @@ def main() -> None:
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(0)
 
+    # For when our owner is killed along with us: Ray's two agents would stay for another minute.
+    end_children_with_this_process()
     signal.signal(signal.SIGTERM, leave)
     threading.Thread(target=watch_owner, daemon=True).start()
     lock = FileLock(folder / "lock", mode=0o600)

@@ -19,6 +19,7 @@ from paceline.dispatch.cluster import import_path
 from paceline.dispatch.errors import WorkerDied, WorkerError
 from paceline.dispatch.futures import Deferred, Future
 from paceline.dispatch.host import Blueprint, Host, Relay
+from paceline.dispatch.processes import end_children_with_this_process
 
 # Above this size Ray copies an argument into the object store, once for each call that gets it.
 LARGE_BYTES = 100 * 1024
@@ -28,6 +29,7 @@ class WorkerProcess:
     """The actor: a `Host` in a process that can import what its owner can."""
 
     def __init__(self, rank: int, blueprint: list[ray.ObjectRef], path: list[str], folder: str) -> None:
+        end_children_with_this_process()
         sys.path[:] = dict.fromkeys([*path, *sys.path])
         with contextlib.suppress(OSError):
             os.chdir(folder)
@@ -49,7 +51,7 @@ class WorkerProcess:
             raise _portable(error) from None
 
 
-_Actor: Any = ray.remote(enable_task_events=False)(WorkerProcess)
+_Actor: Any = ray.remote(WorkerProcess)
 
 
 class RayFuture(Future):
@@ -116,6 +118,8 @@ class RayFuture(Future):
 
 
 class RayBackend:
+    stand_ins: tuple[type, ...] = (Deferred, ray.ObjectRef)
+
     def __init__(self, blueprint: Blueprint, cpus: float, gpus: float) -> None:
         self._needs = {"CPU": cpus, "GPU": gpus}
         self._refuse_what_never_fits(blueprint.world_size)
@@ -126,7 +130,7 @@ class RayBackend:
         self._actors: dict[int, Any] = {}
 
     def start(self, rank: int) -> None:
-        actor = _Actor.options(num_cpus=self._needs["CPU"], num_gpus=self._needs["GPU"])
+        actor = _Actor.options(num_cpus=self._needs["CPU"], num_gpus=self._needs["GPU"], enable_task_events=False)
         self._actors[rank] = actor.remote(rank, *self._arguments)
 
     def wait_until_started(self, timeout: float | None) -> None:
@@ -136,7 +140,7 @@ class RayBackend:
         try:
             RayFuture.results(checks)
         except WorkerDied as error:
-            if time.monotonic() < checks[error.rank].deadline:
+            if not isinstance(error.__context__, GetTimeoutError):
                 raise
             raise WorkerDied(
                 error.rank,
@@ -152,7 +156,7 @@ class RayBackend:
         return RayFuture(rank, str(method), ref, actor, timeout)
 
     def put(self, value: Any) -> Any:
-        return value if isinstance(value, ray.ObjectRef) else ray.put(value)
+        return value if isinstance(value, self.stand_ins) else ray.put(value)
 
     def share(self, value: Any) -> Any:
         return self.put(value) if _is_large(value) else value
@@ -211,7 +215,7 @@ def _is_large(value: Any) -> bool:
     size, unseen = 0, [value]
     while unseen and size < LARGE_BYTES:
         item = unseen.pop()
-        if isinstance(item, Deferred):
+        if isinstance(item, RayBackend.stand_ins):
             continue
         if isinstance(item, str | bytes):
             size += len(item)
