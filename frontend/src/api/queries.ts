@@ -1,0 +1,71 @@
+import { QueryCache, QueryClient, useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
+
+import { api, ApiError, unwrap } from "./client";
+import { type Account, hasEnded } from "./types";
+
+const ACCOUNT = ["account"];
+
+export const queryClient: QueryClient = new QueryClient({
+  defaultOptions: {
+    // The server is often on this machine, so being offline says nothing about it.
+    queries: { networkMode: "always", retry: (count, error) => !(error instanceof ApiError) && count < 1 },
+    mutations: { networkMode: "always" },
+  },
+  queryCache: new QueryCache({
+    onError(error, query) {
+      if (error instanceof ApiError && error.status === 401 && query.queryKey !== ACCOUNT) checkAccount();
+    },
+  }),
+});
+
+api.use({
+  onRequest({ request }) {
+    request.headers.set("X-CSRFToken", queryClient.getQueryData<Account>(ACCOUNT)?.csrf_token ?? "");
+  },
+});
+
+/** Finds out whether the login has ended. */
+export const checkAccount = () => void queryClient.invalidateQueries({ queryKey: ACCOUNT });
+
+export const useAccount = () => useQuery({ queryKey: ACCOUNT, queryFn: () => unwrap(api.GET("/api/v1/account/")) });
+
+export const useSignOut = () =>
+  useMutation({ mutationFn: () => unwrap(api.DELETE("/api/v1/account/")), onSuccess: () => location.assign("/") });
+
+export const useCatalog = () =>
+  useQuery({ queryKey: ["catalog"], queryFn: () => unwrap(api.GET("/api/v1/catalog/")), staleTime: Infinity });
+
+export const useRuns = () =>
+  useInfiniteQuery({
+    queryKey: ["runs"],
+    queryFn: ({ pageParam: cursor }) => unwrap(api.GET("/api/v1/runs/", { params: { query: { cursor } } })),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: ({ next }) => next && new URL(next).searchParams.get("cursor"),
+    refetchInterval: ({ state }) => (state.data?.pages.every((page) => page.results.every(hasEnded)) ? 5000 : 1500),
+  });
+
+/** The run and its thinned curves as they stand now. A socket takes it from there. */
+export const useRunHistory = (id: number) =>
+  useQuery({
+    queryKey: ["history", id],
+    async queryFn() {
+      const params = { path: { id } };
+      const run = await unwrap(api.GET("/api/v1/runs/{id}/", { params }));
+      return { run, metrics: await unwrap(api.GET("/api/v1/runs/{id}/metrics/", { params })) };
+    },
+    staleTime: Infinity,
+    gcTime: 0,
+  });
+
+export const useCancel = (id: number) =>
+  useMutation({ mutationFn: () => unwrap(api.POST("/api/v1/runs/{id}/cancel/", { params: { path: { id } } })) });
+
+export const useSubmit = () =>
+  useMutation({
+    mutationFn({ spec, code }: { spec: string; code: File[] }) {
+      const form = new FormData();
+      form.set("spec", spec);
+      for (const file of code) form.append("code", file);
+      return unwrap(api.POST("/api/v1/experiments/", { body: { spec }, bodySerializer: () => form }));
+    },
+  });

@@ -1,0 +1,23 @@
+import type { components } from "./schema";
+
+type Schemas = components["schemas"];
+
+export type Account = Schemas["Account"];
+export type BufferStats = Schemas["BufferStats"];
+export type Catalog = Schemas["Catalog"];
+export type Example = Schemas["Example"];
+export type Histogram = Schemas["Histogram"];
+export type Metrics = Schemas["Metrics"];
+export type Problem = Schemas["Problem"];
+export type Report = Schemas["Report"];
+export type Run = Schemas["Run"];
+export type RunSummary = Schemas["RunSummary"];
+export type Series = Schemas["Series"];
+
+export type SocketMessage =
+  | { type: "reports"; reports: Report[] }
+  | { type: "buffer"; buffer: BufferStats }
+  | { type: "status"; run: Run }
+  | { type: "rewind"; after: number; epoch: number };
+
+export const hasEnded = (run: RunSummary) => run.ended_at !== null;

@@ -1,0 +1,21 @@
+import "@fontsource-variable/inter";
+import "uplot/dist/uPlot.min.css";
+import "./styles/base.css";
+import "./styles/runs.css";
+import "./styles/run.css";
+import "./styles/submit.css";
+
+import { QueryClientProvider } from "@tanstack/react-query";
+import { StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+
+import { queryClient } from "./api/queries";
+import { App } from "./App";
+
+createRoot(document.getElementById("root")!).render(
+  <StrictMode>
+    <QueryClientProvider client={queryClient}>
+      <App />
+    </QueryClientProvider>
+  </StrictMode>,
+);

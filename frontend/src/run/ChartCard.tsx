@@ -1,0 +1,38 @@
+import { useState } from "react";
+
+import type { Series } from "../api/types";
+import { formatNumber } from "../format";
+import { Chart } from "./Chart";
+
+interface Props {
+  metric: string;
+  title?: string;
+  series?: Series;
+  explanation?: string;
+  target?: number | null;
+  empty?: string;
+}
+
+export function ChartCard({ metric, title = metric, series, explanation, target = null, empty }: Props) {
+  const [pointed, setPointed] = useState<number | null>(null);
+  const drawable = series?.values.some((value) => value !== null) && series;
+  return (
+    <figure className="card chart-card" aria-label={title}>
+      <header>
+        <h3>{title}</h3>
+        {drawable && (
+          <p className="reading">
+            {pointed !== null && <small>step {formatNumber(series.env_steps[pointed])}</small>}
+            <b>{formatNumber(series.values.at(pointed ?? -1))}</b>
+          </p>
+        )}
+      </header>
+      {drawable ? (
+        <Chart series={series} target={target} onPoint={setPointed} />
+      ) : (
+        <p className="chart empty">{empty ?? "No finite value yet."}</p>
+      )}
+      <figcaption>{explanation}</figcaption>
+    </figure>
+  );
+}

@@ -1,0 +1,35 @@
+import { formatKey } from "../format";
+import { ChartCard } from "./ChartCard";
+import type { Curves } from "./liveRun";
+
+/** The prefixes of metric names under each heading. Any other prefix is its own topic, after these. */
+const TOPICS: Record<string, string[]> = {
+  Learning: ["loss", "value", "optimizer"],
+  Behaviour: ["episode", "eval", "policy"],
+  "Buffer over time": ["buffer"],
+  Throughput: ["time", "dispatch"],
+};
+
+function topicOf(metric: string): string {
+  const prefix = metric.split("/")[0]!;
+  return Object.keys(TOPICS).find((topic) => TOPICS[topic]!.includes(prefix)) ?? formatKey(prefix);
+}
+
+export function ChartGroups({ curves, explanations }: { curves: Curves; explanations: Record<string, string> }) {
+  const metrics = Object.keys(curves).sort();
+  return [...new Set([...Object.keys(TOPICS), ...metrics.map(topicOf)])].map((topic) => {
+    const members = metrics.filter((metric) => topicOf(metric) === topic);
+    return (
+      members.length > 0 && (
+        <section key={topic} className="topic">
+          <h2>{topic}</h2>
+          <div className="charts">
+            {members.map((metric) => (
+              <ChartCard key={metric} metric={metric} series={curves[metric]} explanation={explanations[metric]} />
+            ))}
+          </div>
+        </section>
+      )
+    );
+  });
+}

@@ -1,0 +1,232 @@
+"""The database is the only truth about a run. Each change of state is a conditional UPDATE: a race has one winner."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import models, transaction
+from django.db.models import F
+from django.utils import timezone
+
+from paceline.spec import events
+from paceline.spec.events import Status
+
+ACTIVE = (Status.QUEUED, Status.RUNNING)
+# A run fails once this many attempts were lost with no new checkpoint between them.
+MAX_LOSSES = 3
+MAX_NOTICES = 100
+
+
+class Cluster(models.Model):
+    """What Ray had when the reconciler last looked. There is one row, so that the web process need not ask Ray."""
+
+    STALE_AFTER = timedelta(seconds=15)
+
+    cpus = models.FloatField()
+    gpus = models.FloatField()
+    seen_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return f"{self.cpus:g} CPUs, {self.gpus:g} GPUs"
+
+    @classmethod
+    def is_up(cls) -> bool:
+        return cls.objects.filter(seen_at__gt=timezone.now() - cls.STALE_AFTER).exists()
+
+    def shortfall(self, cpus: float, gpus: float) -> str:
+        """Say what a run with these needs lacks here, or nothing if it fits."""
+        for unit, needed, held in (("CPUs", cpus, self.cpus), ("GPUs", gpus, self.gpus)):
+            if needed > held + 1e-6:
+                return f"needs {needed:g} {unit}, but the cluster has {max(held, 0):g}"
+        return ""
+
+
+class Experiment(models.Model):
+    """One submission. It has a run for each seed at each point of its sweep."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.PROTECT)
+    name = models.CharField(max_length=200)
+    spec = models.JSONField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    code_files: models.Manager["CodeFile"]
+
+    class Meta:
+        permissions = [("run_code", "Can run their own code on the server")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class CodeFile(models.Model):
+    experiment = models.ForeignKey(Experiment, on_delete=models.CASCADE, related_name="code_files")
+    name = models.CharField(max_length=255)
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Run(models.Model):
+    experiment = models.ForeignKey(Experiment, on_delete=models.CASCADE, related_name="runs")
+    name = models.CharField(max_length=200)
+    spec = models.JSONField()
+    cpus = models.FloatField(help_text="For the whole run.")
+    gpus = models.FloatField(default=0)
+    threads = models.PositiveIntegerField(help_text="Those of the CPUs that belong to the run's own actor.")
+
+    status = models.CharField(
+        max_length=16, choices=[(s.value, s.value) for s in Status], default=Status.QUEUED.value, db_index=True
+    )
+    phase = models.CharField(max_length=16, blank=True, help_text="While running: starting, compiling or training.")
+    reason = models.TextField(blank=True, help_text="Why the run waits, or why it failed.")
+    notices = models.JSONField(default=list)
+    cancel_requested = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    started_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+
+    epoch = models.PositiveIntegerField(default=0, help_text="Attempts so far. Only the newest may write.")
+    events_stored = models.PositiveBigIntegerField(default=0, help_text="Of the newest attempt.")
+    starts = models.JSONField(default=list, help_text="The report that each attempt went on from.")
+    losses = models.PositiveIntegerField(default=0)
+    checkpoint = models.JSONField(default=dict)
+    revision = models.PositiveBigIntegerField(default=0, help_text="Rises with every change, for those who watch.")
+
+    seq = models.PositiveBigIntegerField(default=0, help_text="Of the newest report.")
+    iterations = models.PositiveBigIntegerField(default=0)
+    env_steps = models.PositiveBigIntegerField(default=0)
+    updates = models.PositiveBigIntegerField(default=0)
+    train_seconds = models.FloatField(default=0)
+    metrics = models.JSONField(default=dict)
+    compiled = models.BooleanField(default=False)
+    reproducible = models.BooleanField(default=True)
+    weights_sha256 = models.CharField(max_length=64, blank=True)
+
+    reports: models.Manager["Report"]
+    buffer_snapshots: models.Manager["BufferSnapshot"]
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def change(self, provided: dict[str, Any], **fields: Any) -> bool:
+        """Set `fields`, unless the row is in another epoch or no longer matches `provided`. Return whether it did."""
+        # A conditional UPDATE, because SQLite ignores select_for_update.
+        row = Run.objects.filter(pk=self.pk, epoch=self.epoch, **provided)
+        if not row.update(revision=F("revision") + 1, **fields):
+            return False
+        for name, value in fields.items():
+            setattr(self, name, value)
+        return True
+
+    @transaction.atomic
+    def claim(self) -> bool:
+        """Take this run for a new attempt, from its last checkpoint. Return False if another worker was first."""
+        start = self.checkpoint.get("seq", 0)
+        newest_kept = self.reports.filter(seq=start).first() or Report(seq=start)
+        claimed = self.change(
+            {"status": Status.QUEUED},
+            epoch=self.epoch + 1,
+            events_stored=0,
+            starts=[*self.starts, start],
+            status=Status.RUNNING,
+            phase="starting",
+            reason="",
+            started_at=self.started_at or timezone.now(),
+            **newest_kept.progress(),
+        )
+        if claimed:
+            self.reports.filter(seq__gt=start).delete()
+            self.buffer_snapshots.filter(seq__gt=start).delete()
+        return claimed
+
+    def reports_after(self, seq: int, limit: int) -> list[dict[str, Any]]:
+        """Return the reports that follow `seq`, as far as this copy of the run knows of them."""
+        reports = self.reports.filter(seq__gt=seq, seq__lte=self.seq).order_by("seq")
+        return list(reports.values(*events.Report.model_fields)[:limit])
+
+    def cancel(self) -> None:
+        """End a waiting run now, or leave the wish for the reconciler. A run that has ended stays as it is."""
+        row = Run.objects.filter(pk=self.pk)
+        # The flag comes first and whatever the epoch, so it holds however a claim or a requeue falls in between.
+        row.filter(status__in=ACTIVE).update(cancel_requested=True, revision=F("revision") + 1)
+        self.refresh_from_db()
+        self.change({"status": Status.QUEUED}, **_ending(Status.CANCELLED))
+        self.refresh_from_db()
+
+    def finish(self, status: Status, reason: str = "") -> None:
+        self.change({"status": Status.RUNNING}, **_ending(status, reason))
+
+    def requeue(self, notice: str, **fields: Any) -> None:
+        """End this attempt so that another can follow, unless the user has cancelled the run."""
+        wanted = {"status": Status.RUNNING, "cancel_requested": False}
+        if not self.change(wanted, status=Status.QUEUED, phase="", notices=self.notices_with(notice), **fields):
+            self.finish(Status.CANCELLED)
+
+    def suspend(self) -> None:
+        """End this attempt because the server asked it to stop, either for a cancel or for its own shutdown."""
+        self.requeue(f"The server was stopped, so the run {self._way_on()}.")
+
+    def lose(self, cause: str) -> None:
+        """Record that the trainer is gone without a result."""
+        if self.losses + 1 < MAX_LOSSES or self.cancel_requested:
+            self.requeue(f"The trainer was lost, so the run {self._way_on()}.", losses=self.losses + 1)
+        else:
+            self.finish(Status.FAILED, f"The trainer was lost {MAX_LOSSES} times with no new checkpoint.\n{cause}")
+
+    def notices_with(self, *messages: str) -> list[str]:
+        return list(dict.fromkeys([*self.notices, *messages]))[-MAX_NOTICES:]
+
+    def _way_on(self) -> str:
+        return f"goes on from step {self.checkpoint['env_steps']:,}" if self.checkpoint else "starts again"
+
+
+def _ending(status: Status, reason: str = "") -> dict[str, Any]:
+    return {"status": status, "reason": reason, "phase": "", "ended_at": timezone.now()}
+
+
+class Report(models.Model):
+    pk = models.CompositePrimaryKey("run", "seq")
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="reports", db_index=False)
+    seq = models.PositiveBigIntegerField()
+    iteration = models.PositiveBigIntegerField(default=0)
+    env_steps = models.PositiveBigIntegerField(default=0)
+    updates = models.PositiveBigIntegerField(default=0)
+    seconds = models.FloatField(default=0)
+    metrics = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"report {self.seq}"
+
+    def progress(self) -> dict[str, Any]:
+        """Return the fields of a run whose newest report this is."""
+        return {
+            "seq": self.seq,
+            "iterations": self.iteration,
+            "env_steps": self.env_steps,
+            "updates": self.updates,
+            "train_seconds": self.seconds,
+            "metrics": self.metrics,
+        }
+
+
+class BufferSnapshot(models.Model):
+    """The last statistics of the buffer in each period of training."""
+
+    PERIOD_SECONDS = 10
+
+    pk = models.CompositePrimaryKey("run", "period")
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="buffer_snapshots", db_index=False)
+    period = models.PositiveIntegerField()
+    seq = models.PositiveBigIntegerField()
+    stats = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"buffer at report {self.seq}"
+
+    @classmethod
+    def newest(cls, run: Run) -> dict[str, Any] | None:
+        return cls.objects.filter(run=run).order_by("-period").values_list("stats", flat=True).first()

@@ -1,0 +1,122 @@
+"""Keeps the server's four processes alive, and leaves none behind."""
+
+import signal
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from paceline_server.data_folder import DataFolder
+
+# Long enough for the reconciler to have every run checkpointed.
+STOP_SECONDS = 40
+CRASH_LIMIT, CRASH_WINDOW_SECONDS = 5, 60
+
+
+class KeepsCrashing(Exception):
+    pass
+
+
+class Child:
+    """A Python module that runs in a process group of its own, so that a Ctrl-C reaches only the supervisor."""
+
+    def __init__(self, name: str, arguments: list[str], logs: Path) -> None:
+        self.name = name
+        self.arguments = arguments
+        self.log = logs / f"{name}.log"
+        self.crashes: deque[float] = deque(maxlen=CRASH_LIMIT)
+
+    def start(self) -> None:
+        # The guard leads the group, and kills it when its pipe closes: even a `kill -9` of the supervisor closes that.
+        self.guard = subprocess.Popen(
+            ["sh", "-c", "trap '' HUP; read _; kill -s KILL 0"], stdin=subprocess.PIPE, process_group=0
+        )
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", *self.arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self.log.parent,
+                process_group=self.guard.pid,
+            )
+
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def stop(self, request: signal.Signals = signal.SIGKILL, hurry: Callable[[], bool] = lambda: False) -> None:
+        """Send `request` and wait, then kill whatever is left of the process and its group."""
+        self.process.send_signal(request)
+        deadline = time.monotonic() + STOP_SECONDS
+        while self.alive and time.monotonic() < deadline and not hurry():
+            time.sleep(0.05)
+        self.guard.communicate()
+        self.process.kill()  # In case somebody killed the guard.
+        self.process.wait()
+
+    def count_crash(self) -> None:
+        self.crashes.append(time.monotonic())
+        if len(self.crashes) == CRASH_LIMIT and self.crashes[-1] - self.crashes[0] < CRASH_WINDOW_SECONDS:
+            raise KeepsCrashing(f"The {self.name} process keeps stopping. Its log is {self.log}")
+
+
+class Supervisor:
+    """A context manager: entering starts the processes, and leaving stops them."""
+
+    def __init__(self, folder: DataFolder, host: str, port: int, announce: Callable[[str], None]) -> None:
+        self.announce = announce
+        self.signals_received = 0
+        web = ["uvicorn", "paceline_server.asgi:application", "--host", host, "--port", str(port), "--lifespan=off"]
+        # An access log would hold login links, and sockets receive nothing that is large.
+        web += ["--no-access-log", "--log-level=warning", "--ws-max-size=1024", "--timeout-graceful-shutdown=2"]
+        worker = ["celery", "--app=paceline_server.celery", "worker", "--pool=threads", "--loglevel=info"]
+        worker += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+        self.head = Child("ray", ["paceline.dispatch.head", str(folder.ray)], folder.logs)
+        self.web = Child("web", web, folder.logs)
+        self.worker = Child("worker", worker, folder.logs)
+        self.reconciler = Child("reconciler", ["django", "reconcile"], folder.logs)
+        self.children = [self.head, self.web, self.worker, self.reconciler]
+
+    def __enter__(self) -> "Supervisor":
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
+                signal.signal(number, self._note_signal)
+        for child in self.children:
+            child.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        def hurry() -> bool:
+            return self.signals_received > 1
+
+        self.worker.stop()
+        self.reconciler.stop(signal.SIGINT, hurry)  # It has every run checkpoint before it exits.
+        self.web.stop(signal.SIGTERM, hurry)
+        self.head.stop(signal.SIGTERM, hurry)
+
+    def supervise(self, until: Callable[[], bool] = lambda: False) -> bool:
+        """Restart what dies. Return True once `until` holds, or False once a signal has asked to stop."""
+        while not self.signals_received:
+            if until():
+                return True
+            for child in self.children:
+                if not child.alive:
+                    self._restart(child)
+            time.sleep(0.2)
+        return False
+
+    def _restart(self, crashed: Child) -> None:
+        crashed.count_crash()
+        self.announce(f"The {crashed.name} process stopped, and is starting again. Its log is {crashed.log}")
+        # Ray's clients cannot move to a new head, and would take a minute to notice that theirs is gone.
+        affected = [self.head, self.worker, self.reconciler] if crashed is self.head else [crashed]
+        for child in affected:
+            child.stop()
+        for child in affected:
+            child.start()
+
+    def _note_signal(self, *signal_and_frame: object) -> None:
+        self.signals_received += 1
