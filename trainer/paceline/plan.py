@@ -24,6 +24,7 @@ from paceline.spec.defaults import PROFILES
 from paceline.spec.params import (
     ImpalaParams,
     OnPolicyParams,
+    PolicyGradientParams,
     PPOParams,
     ReplayParams,
     ShardedReplayParams,
@@ -103,17 +104,35 @@ def rollout_length(spec: Spec) -> int:
     return math.ceil(params.train_every / (spec.num_envs * max(spec.workers.rollout, 1)))
 
 
-def _iteration_work(spec: Spec) -> tuple[int, float, int]:
-    """Return an iteration's env steps, its updates, and the rows in an update."""
+def sequence_length(spec: Spec) -> int:
+    """Steps that stay together in an update."""
     params = spec.params
-    steps = rollout_length(spec) * spec.num_envs * (1 if spec.profile.asynchronous else max(spec.workers.rollout, 1))
+    if isinstance(params, ImpalaParams):
+        return params.rollout_length
+    recurrent = isinstance(params, PolicyGradientParams) and spec.network.memory
+    return min(params.sequence_length, params.rollout_length) if recurrent else 1  # type: ignore[attr-defined]
+
+
+def iteration_steps(spec: Spec) -> int:
+    """Env steps in one iteration: one worker's fragment if the run is asynchronous, or else one from each."""
+    return rollout_length(spec) * spec.num_envs * (1 if spec.profile.asynchronous else max(spec.workers.rollout, 1))
+
+
+def batch_rows(spec: Spec) -> int:
+    """Env steps in one update."""
+    params, rows, length = spec.params, iteration_steps(spec), sequence_length(spec)
+    if isinstance(params, ReplayParams | ImpalaParams):
+        rows = params.batch_size or rows
+    elif isinstance(params, PPOParams):
+        rows = min(params.minibatch_size, rows)
+    return max(rows // length, 1) * length
+
+
+def _iteration_updates(spec: Spec) -> float:
+    params, steps = spec.params, iteration_steps(spec)
     if isinstance(params, ReplayParams):
-        return steps, steps * params.updates_per_train / params.train_every, params.batch_size
-    if isinstance(params, PPOParams):
-        return steps, params.epochs * math.ceil(steps / params.minibatch_size), min(params.minibatch_size, steps)
-    if isinstance(params, ImpalaParams) and params.batch_size:
-        return steps, steps / params.batch_size, params.batch_size
-    return steps, 1, steps
+        return steps * params.updates_per_train / params.train_every
+    return steps / batch_rows(spec) * (params.epochs if isinstance(params, PPOParams) else 1)
 
 
 def _multiplies(spec: Spec, spaces: Spaces) -> int:
@@ -146,7 +165,7 @@ def _cores() -> int:
 def plan_run(spec: Spec) -> Plan:
     """Decide how one run goes. Raise SpecError if its env cannot be made or does not suit it, or it cannot fit."""
     spaces, params, cores = _inspect_env(spec), spec.params, _cores()
-    steps, updates, rows = _iteration_work(spec)
+    steps, updates, rows = iteration_steps(spec), _iteration_updates(spec), batch_rows(spec)
     _check_memory(spec, spaces, steps, rows)
     shards = params.replay_shards if isinstance(params, ShardedReplayParams) and params.remote_shards else 0
     workers = spec.workers.rollout + shards

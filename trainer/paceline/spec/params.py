@@ -126,6 +126,11 @@ class ReplayParams(Params):
     learning_starts: LearningStarts = 1000
     n_step: NStep = 1
 
+    @property
+    def exploration(self) -> Schedule | None:
+        """How much noise acting adds. None if the policy has its own."""
+        return None
+
 
 class ShardedReplayParams(ReplayParams):
     rollout_length: RolloutLength = 64
@@ -142,6 +147,10 @@ class QParams(ReplayParams):
     epsilon: Epsilon = Schedule.model_construct(start=1.0, end=0.02, steps=20_000)
     double: Double = False
     dueling: Dueling = False
+
+    @property
+    def exploration(self) -> Schedule:
+        return self.epsilon
 
 
 class SimpleQParams(QParams):
@@ -171,6 +180,10 @@ class DeterministicParams(SoftTargetParams):
     policy_delay: PolicyDelay = 1
     target_noise: TargetNoise = 0.0
     target_noise_clip: NonNegative = Field(0.5, description="The limit on target_noise's draws.")
+
+    @property
+    def exploration(self) -> Schedule:
+        return self.exploration_noise
 
 
 class DDPGParams(DeterministicParams):

@@ -50,6 +50,7 @@ class Stop(Section):
 class Workers(Section):
     rollout: Count = Field(0, le=4096, description="Processes that step envs. 0: act in the learner's process.")
     learners: Literal[1] = Field(1, description="Processes that learn.")
+    timeout: Positive = Field(600.0, description="Seconds without an answer after which a worker is replaced.")
 
 
 class Network(Section):

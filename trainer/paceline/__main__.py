@@ -1,0 +1,3 @@
+from paceline.cli import app
+
+app(prog_name="paceline")

@@ -1,0 +1,44 @@
+"""An algorithm is a row: who acts, in which loop, and who feeds which learner. Its defaults are in `spec.defaults`."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from paceline.collectors.collector import Collector
+from paceline.collectors.on_policy import AdvantageCollector, TrajectoryCollector
+from paceline.collectors.transitions import ApexCollector, TransitionCollector
+from paceline.learners.deterministic import DeterministicLearner
+from paceline.learners.learner import Learner
+from paceline.learners.policy_gradient import PolicyGradientLearner
+from paceline.learners.q_learning import QLearner
+from paceline.learners.soft_actor_critic import SoftActorCriticLearner
+from paceline.learners.vtrace import VTraceLearner
+from paceline.loops.feeds.buffered import Replay, Trajectories
+from paceline.loops.feeds.feed import Feed
+from paceline.loops.feeds.rollouts import OnePass, ShuffledEpochs
+from paceline.loops.feeds.sharded import ShardedReplay
+from paceline.loops.gradient_worker import GradientWorker
+from paceline.loops.rollout_workers import Asynchronous, RolloutWorkers, Synchronous
+
+
+class Algorithm(NamedTuple):
+    collector: type[Collector]
+    loop: type[RolloutWorkers]
+    feed: type[Feed]
+    learner: Callable[..., Learner]
+
+
+ALGORITHMS = {
+    "pg": Algorithm(AdvantageCollector, Synchronous, OnePass, PolicyGradientLearner),
+    "a2c": Algorithm(AdvantageCollector, Synchronous, OnePass, PolicyGradientLearner),
+    "a3c": Algorithm(GradientWorker, Asynchronous, OnePass, PolicyGradientLearner),
+    "ppo": Algorithm(AdvantageCollector, Synchronous, ShuffledEpochs, PolicyGradientLearner),
+    "appo": Algorithm(TrajectoryCollector, Asynchronous, Trajectories, VTraceLearner),
+    "impala": Algorithm(TrajectoryCollector, Asynchronous, Trajectories, VTraceLearner),
+    "simple_q": Algorithm(TransitionCollector, Synchronous, Replay, QLearner),
+    "dqn": Algorithm(TransitionCollector, Synchronous, Replay, QLearner),
+    "apex": Algorithm(ApexCollector, Asynchronous, ShardedReplay, QLearner),
+    "ddpg": Algorithm(TransitionCollector, Synchronous, Replay, DeterministicLearner),
+    "td3": Algorithm(TransitionCollector, Synchronous, Replay, DeterministicLearner),
+    "apex_ddpg": Algorithm(ApexCollector, Asynchronous, ShardedReplay, DeterministicLearner),
+    "sac": Algorithm(TransitionCollector, Synchronous, Replay, SoftActorCriticLearner),
+}

@@ -1,0 +1,102 @@
+"""Showing a run in a terminal, or to a program."""
+
+import sys
+from typing import Self, TextIO
+
+from paceline.local import LocalResult
+from paceline.spec import Report, Spec, Status
+from paceline.spec.events import Event, Notice, Phase
+
+_REDRAW_SECONDS = 0.25
+_LOG_SECONDS = 10.0
+_PHASES = {"starting": "starting", "compiling": "compiling (slow only the first time)", "training": "training"}
+
+
+class Display:
+    def __init__(self, output: TextIO) -> None:
+        self.output = output
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Notice):
+            print(event.message, file=sys.stderr)
+
+    def conclude(self, result: LocalResult) -> None:
+        if result.status is Status.FAILED:
+            print(result.reason, file=sys.stderr)
+
+
+class JsonLines(Display):
+    def show(self, event: Event) -> None:
+        super().show(event)
+        if isinstance(event, Report):
+            print(event.model_dump_json(), file=self.output)
+
+    def conclude(self, result: LocalResult) -> None:
+        super().conclude(result)
+        print(result.model_dump_json(), file=self.output)
+
+
+class ProgressBar(Display):
+    """A bar on a terminal, and a line now and then in a log."""
+
+    def __init__(self, output: TextIO, spec: Spec) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+        super().__init__(output)
+        self._spec, self._shown_at = spec, -_LOG_SECONDS
+        console = Console(stderr=True)
+        columns = BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
+        # Drawn from the training thread: a drawing thread would fight it for the interpreter.
+        self._bar = Progress(
+            *columns, console=console, auto_refresh=False, transient=True, disable=not console.is_terminal
+        )
+        self._task = self._bar.add_task("", total=1)
+
+    def __enter__(self) -> Self:
+        print(self._spec.name, file=sys.stderr)
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def show(self, event: Event) -> None:
+        super().show(event)
+        if isinstance(event, Phase):
+            self._draw(_PHASES[event.name])
+        elif isinstance(event, Report):  # noqa: SIM102
+            if event.seconds - self._shown_at >= (_LOG_SECONDS if self._bar.disable else _REDRAW_SECONDS):
+                self._shown_at = event.seconds
+                self._draw(_figures(event.env_steps, event.seconds, event.metrics), self._share_done(event))
+
+    def conclude(self, result: LocalResult) -> None:
+        super().conclude(result)
+        figures = _figures(result.env_steps, result.train_seconds, result.metrics)
+        print(f"{result.status} after {result.train_seconds:.1f} s: {figures}", file=self.output)
+        advice = f". Go on with --out {result.folder} --resume" if result.status is Status.PAUSED else ""
+        print(f"Saved in {result.folder}{advice}", file=self.output)
+
+    def _draw(self, text: str, done: float | None = None) -> None:
+        if self._bar.disable:
+            print(text, file=sys.stderr)
+        else:
+            self._bar.update(self._task, description=text, completed=done, refresh=True)
+
+    def _share_done(self, report: Report) -> float:
+        stop = self._spec.stop
+        pairs = (report.env_steps, stop.env_steps), (report.iteration, stop.iterations), (report.seconds, stop.seconds)
+        return max((done / limit for done, limit in pairs if limit), default=0)
+
+
+def _figures(env_steps: int, seconds: float, metrics: dict[str, float | None]) -> str:
+    scores = {"return": metrics.get("episode/return_mean"), "greedy return": metrics.get("eval/return_mean")}
+    parts = [f"{env_steps:,} steps", f"{env_steps / seconds if seconds else 0:,.0f} steps/s"]
+    return ", ".join(parts + [f"{name} {score:,.1f}" for name, score in scores.items() if score is not None])

@@ -1,0 +1,161 @@
+"""Training in this process, with no server."""
+
+import logging
+import os
+import re
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from paceline.plan import Plan, plan_run
+from paceline.run_folder import RunFolder
+from paceline.spec import Problem, Result, Spec, SpecError, Status, load_spec
+from paceline.spec.events import Event, Notice
+
+logger = logging.getLogger("paceline")
+
+SpecSource = Spec | Mapping[str, Any] | str | Path
+Folder = str | os.PathLike[str] | None
+_MAY_CHANGE_ON_RESUME = {"name", "code", "stop", "checkpoint", "evaluation", "compile", "device", "threads"}
+
+
+class LocalResult(Result):
+    folder: Path
+
+
+class LocalRun(NamedTuple):
+    """A run that has passed every check."""
+
+    spec: Spec
+    plan: Plan
+    folder: RunFolder
+
+    def train(self, on_event: Callable[[Event], None]) -> LocalResult:
+        """Train until the stop. Ctrl-C or SIGTERM takes a checkpoint and pauses; a second one stops at once."""
+        from paceline.runner import run  # Only now, so that bad input is refused without waiting for torch.
+
+        newest = next(reversed(self.folder.checkpoints()), None)
+        with (
+            _interruptible() as interrupt,
+            closing(run(self.spec, self.folder.path, newest, interrupt, self.plan)) as events,
+        ):  # type: ignore[type-var]
+            for event in events:
+                if not isinstance(event, Result):
+                    on_event(event)
+        assert isinstance(event, Result)
+        return LocalResult(**dict(event), folder=self.folder.path)
+
+
+@contextmanager
+def _interruptible() -> Iterator[threading.Event]:
+    interrupt = threading.Event()
+
+    def handle(*_: object) -> None:
+        if interrupt.is_set():
+            raise KeyboardInterrupt
+        interrupt.set()
+
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, handle) for number in signals}
+    try:
+        yield interrupt
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^\w=]+", "-", name, flags=re.ASCII).strip("-")[:80] or "run"
+
+
+def _new_folder(name: str) -> Path:
+    stem = f"{_slug(name)}-{time.strftime('%Y%m%d-%H%M%S')}"
+    for attempt in count(1):
+        path = Path("runs") / (stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            path.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return path
+
+
+def _differences(old: Any, new: Any, path: str) -> Iterator[Problem]:
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        for key in old:
+            yield from _differences(old[key], new[key], f"{path}.{key}")
+    elif old != new:
+        yield Problem(path, f"was {old} when the run began, and cannot become {new} on resume.")
+
+
+def _check_folder(spec: Spec, folder: RunFolder, resume: bool) -> None:
+    if not folder.taken():
+        return
+    if not resume:
+        raise SpecError.at("out", f"{folder.path} already holds a run. Resume it, or choose another folder.")
+    if (saved := folder.spec()) is None:
+        if any(folder.path.glob("[!.]*.json*")) or folder.checkpoints():
+            raise SpecError.at("out", f"{folder.path} has no run.json, so it is not a run that can be resumed.")
+        return
+    old, new = saved.document(), spec.document()
+    keys = ["algorithm"] if saved.algorithm != spec.algorithm else [k for k in new if k not in _MAY_CHANGE_ON_RESUME]
+    if problems := [problem for key in keys for problem in _differences(old[key], new[key], key)]:
+        raise SpecError(*problems)
+
+
+def prepare(spec: Spec, out: Folder, resume: bool) -> list[LocalRun]:
+    """Check every run of a spec, and give each a folder: `out` for a single run, or else one inside it."""
+    if resume and out is None:
+        raise SpecError.at("out", "is needed to resume: name the run's folder.")
+    specs = spec.runs()
+    plans = [plan_run(one) for one in specs]
+    try:
+        root = _new_folder(spec.name) if out is None else Path(out).expanduser()
+        root.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SpecError.at("out", f"cannot make the folder {error.filename}: {error.strerror}.") from None
+    names = [f"{i}-{_slug(one.name.removeprefix(spec.name[:100]))}" for i, one in enumerate(specs)]
+    folders = [RunFolder(root / name) for name in names] if len(specs) > 1 else [RunFolder(root)]
+    for one, folder in zip(specs, folders, strict=True):
+        _check_folder(one, folder, resume)
+    return list(map(LocalRun, specs, plans, folders))
+
+
+def train_all(
+    spec: SpecSource, out: Folder = None, resume: bool = False, on_event: Callable[[Event], None] | None = None
+) -> list[LocalResult]:
+    """Train each seed and each point of a sweep in turn, as `train` does one."""
+
+    def handle(event: Event) -> None:
+        if isinstance(event, Notice):
+            logger.info(event.message)
+        if on_event:
+            on_event(event)
+
+    results = []
+    for local_run in prepare(load_spec(spec), out, resume):
+        results.append(result := local_run.train(handle))
+        if result.status is Status.PAUSED:
+            raise KeyboardInterrupt(f"Paused at a checkpoint in {result.folder}.")
+        if result.status is Status.FAILED:
+            logger.error("%s failed: %s", local_run.spec.name, result.reason)
+    return results
+
+
+def train(
+    spec: SpecSource, out: Folder = None, resume: bool = False, on_event: Callable[[Event], None] | None = None
+) -> LocalResult:
+    """Train one run into `out`, or into a new folder under `runs/`. `on_event` is given each report as it is made.
+
+    A bad spec raises `SpecError` before anything starts. A run that fails is logged, and returns a result that says why.
+    `resume` goes on from the newest checkpoint in `out`, also past an earlier stop.
+    """
+    spec = load_spec(spec)
+    if (runs := len(spec.runs())) > 1:
+        raise SpecError.at("sweep" if spec.sweep else "seeds", f"makes {runs} runs. Use paceline.train_all for them.")
+    return train_all(spec, out, resume, on_event)[0]

@@ -1,0 +1,1 @@
+"""Networks, each defined once as a function of named weights: on numpy to act, and on torch to learn."""

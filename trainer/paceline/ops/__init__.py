@@ -1,0 +1,1 @@
+"""Pure maths over arrays. Nothing here knows of networks."""

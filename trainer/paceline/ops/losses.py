@@ -1,0 +1,36 @@
+"""Loss terms and their diagnostics. Arguments have shape [batch], and `share` is each row's weight in a mean."""
+
+import torch
+from torch import Tensor
+
+
+def huber(error: Tensor) -> Tensor:
+    """Return half the square within 1 of zero, and a straight line beyond."""
+    return torch.nn.functional.huber_loss(error, torch.zeros_like(error), reduction="none")
+
+
+def clipped_surrogate(ratio: Tensor, advantages: Tensor, clip_range: Tensor) -> Tensor:
+    """Return PPO's loss for each row (Schulman et al. 2017, equation 7)."""
+    return -torch.minimum(ratio * advantages, ratio.clamp(1 - clip_range, 1 + clip_range) * advantages)
+
+
+def kl_estimate(log_ratio: Tensor) -> Tensor:
+    """Return an unbiased estimate of KL(old, new) that is never negative, from log(new / old) on old samples."""
+    return log_ratio.exp() - 1 - log_ratio
+
+
+def mean(values: Tensor, share: Tensor) -> Tensor:
+    return (values * share).sum()
+
+
+def variance(values: Tensor, share: Tensor) -> Tensor:
+    return mean((values - mean(values, share)).square(), share)
+
+
+def standardize(values: Tensor, share: Tensor) -> Tensor:
+    return (values - mean(values, share)) / (variance(values, share).sqrt() + 1e-8)
+
+
+def explained_variance(predictions: Tensor, targets: Tensor, share: Tensor) -> Tensor:
+    """Return 1 for perfect predictions and 0 for ones no better than a constant. It is cut off at -1."""
+    return (1 - variance(targets - predictions, share) / (variance(targets, share) + 1e-8)).clamp(min=-1)

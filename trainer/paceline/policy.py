@@ -1,0 +1,61 @@
+"""A trained policy: raw observations in, the env's own actions out. Without images it needs no torch."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from paceline.data.archive import load_tree, save_tree
+from paceline.envs.making import build_env
+from paceline.envs.spaces import Actions, Leaf, Observations, Spaces
+from paceline.nets.backend import Backend
+from paceline.nets.models import Model, build_model
+from paceline.nets.weights import Weights
+from paceline.spec import Spec, parse_spec
+
+FORMAT = 1
+"""Of policies and checkpoints."""
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    tree = load_tree(path)
+    if not isinstance(tree, dict) or "format" not in tree:
+        raise ValueError(f"{path} is not part of a Paceline checkpoint.")
+    if tree["format"] > FORMAT:
+        raise ValueError(f"{path} has format {tree['format']}, and this Paceline reads up to {FORMAT}. Upgrade it.")
+    return tree
+
+
+class Policy:
+    def __init__(self, spec: Spec, model: Model, weights: Weights) -> None:
+        self.spec, self.weights = spec, weights
+        self._model = model
+        self.reset()
+
+    def act(self, observation: Any) -> Any:
+        """Return the greedy action for one observation of the env that `make_env` gives."""
+        model, spaces = self._model, self._model.spaces
+        features, self._memory = model.observe(self.weights, spaces.observations.encode(observation), self._memory)
+        return spaces.actions.decode(model.act(self.weights, features, 0))[0]
+
+    def reset(self) -> None:
+        """Forget the episode so far. A recurrent policy needs this before each new episode."""
+        self._memory = self._model.initial_memory(1)
+
+    def make_env(self, **kwargs: Any) -> gymnasium.Env:
+        """Return the env as training saw it. Unlike loading, this runs the code that the spec names."""
+        return build_env(self.spec.env, self.spec.code, **kwargs)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        spec, spaces = self.spec.document(), asdict(self._model.spaces)
+        save_tree(path, {"format": FORMAT, "spec": spec, "spaces": spaces, "weights": dict(self.weights)})
+
+    @classmethod
+    def load(cls, path: Path) -> "Policy":
+        saved = read_versioned(path)
+        leaves = tuple(Leaf(**leaf) for leaf in saved["spaces"]["observations"]["leaves"])
+        spec = parse_spec(saved["spec"])
+        model = build_model(spec, Spaces(Observations(leaves), Actions(**saved["spaces"]["actions"])))
+        return cls(spec, model, Weights(Backend(), saved["weights"]))
