@@ -9,7 +9,7 @@ def positive(value: Any, name: str) -> int:
     """Return a count of 1 or more. A whole float such as 1e6 will do."""
     if not isinstance(value, Real) or not 1 <= float(value) < math.inf or float(value) % 1:
         raise ValueError(f"{name} must be a whole number of 1 or more, not {value!r}")
-    return math.floor(value)
+    return int(float(value))
 
 
 def within(value: Any, name: str, low: float, high: float) -> float:

@@ -70,8 +70,11 @@ def to_numpy(value: Any) -> np.ndarray:
 def to_tensor(value: Any, device: Any = None) -> Any:
     import torch
 
-    if isinstance(value, np.ndarray) and (not value.flags.writeable or min(value.strides, default=0) < 0):
-        value = value.copy()  # Torch has neither read-only tensors nor negative strides.
+    if isinstance(value, np.ndarray):
+        # Torch has neither read-only tensors nor negative strides.
+        shareable = value.flags.writeable and (not value.ndim or min(value.strides) >= 0)
+        value = torch.from_numpy(value if shareable else value.copy())
+        return value if device is None else value.to(device)
     return torch.as_tensor(value, device=device)
 
 

@@ -93,7 +93,7 @@ class Buffer(ABC, Generic[Sample]):
         table, stack = self._table, self._stack
         ledger = table.ledger
         plain = not (stack.members or options or sample_range or groupby) and indices is None and unroll_len is None
-        if plain and type(size) is int and 0 < size and (size <= ledger.count or (replace and ledger.count)):
+        if plain and type(size) is int and size > 0 and (size <= ledger.count or (replace and ledger.count)):
             slots = ledger.unordered(sampling.uniform(self.rng, ledger.count, size, replace))
             ledger.record_use(slots)
             return self._package(table.store.read(slots), ledger.index.take(slots), table.meta.read(slots), None)
@@ -103,7 +103,9 @@ class Buffer(ABC, Generic[Sample]):
         if groupby is None and (unroll_len is not None or stack.needing_groups):
             raise ValueError(f"{(stack.needing_groups or ['unroll_len'])[0]} works on groups, so sample needs groupby")
         if unroll_len is not None:
-            positive(unroll_len, "unroll_len")
+            unroll_len = positive(unroll_len, "unroll_len")
+        if not isinstance(sample_range, slice | None):
+            raise TypeError(f"sample_range must be a slice, not {sample_range!r}")
         if indices is not None:
             indices = _as_indices(indices)
             if sample_range or groupby or size not in (None, len(indices)):
@@ -144,9 +146,7 @@ class Buffer(ABC, Generic[Sample]):
 
     def delete(self, index: Any) -> int:
         """Remove one row or several, and return how many were still there."""
-        slots = np.unique(self._slots_of(_as_indices(index), lenient=True))
-        self.evict(slots, "deleted")
-        return len(slots)
+        return self.evict(self._slots_of(_as_indices(index), lenient=True), "deleted")
 
     def clear(self) -> None:
         self._table.clear()
@@ -166,9 +166,9 @@ class Buffer(ABC, Generic[Sample]):
         for start in range(0, len(index), 256):
             yield from self._read(self._slots_of(index[start : start + 256], lenient=True))
 
-    def evict(self, slots: np.ndarray, cause: str) -> None:
-        """For middleware: remove the rows in these distinct, live slots, and count them under `cause`."""
-        self._table.remove(slots, cause)
+    def evict(self, slots: np.ndarray, cause: str) -> int:
+        """For middleware: remove the rows in these slots, count them under `cause`, and return how many there were."""
+        return self._table.remove(slots, cause)
 
     def meta_at(self, key: str, slots: np.ndarray) -> np.ndarray:
         """For middleware: return one key of the meta of the rows in these slots."""

@@ -31,8 +31,7 @@ class Column:
     def like(cls, path: arrays.Path, values: Any, device: str | None) -> "Column":
         if not isinstance(values, list) and not arrays.has_rows(values):
             raise ValueError(f"column {arrays.path_name(path)!r} is a single value, but needs one for each row")
-        if is_compressed(values):
-            raise ValueError(f"column {arrays.path_name(path)!r} is compressed. Call decompress_if_needed() first.")
+        _refuse_compressed(path, values)
         values = arrays.from_list(values) if isinstance(values, list) else values
         sample = arrays.to_numpy(values[:0])
         if arrays.is_tensor(values):
@@ -45,6 +44,7 @@ class Column:
     def conform(self, given: Any, count: int | None) -> Any:
         """Return `count` rows, or a bare row for None, in a form that cannot fail to be written."""
         name = arrays.path_name(self.path)
+        _refuse_compressed(self.path, given)
         exact = arrays.is_tensor(given) and str(given.dtype) == f"torch.{self.tensor_dtype or self.dtype}"
         if self.dtype == object and not self.shape and count is None:
             return given
@@ -68,6 +68,11 @@ class Column:
         )
 
 
+def _refuse_compressed(path: arrays.Path, values: Any) -> None:
+    if is_compressed(values):
+        raise ValueError(f"column {arrays.path_name(path)!r} is compressed. Call decompress_if_needed() first.")
+
+
 class TensorRows:
     """A tensor that is written and read like an array."""
 
@@ -79,7 +84,7 @@ class TensorRows:
 
     def __setitem__(self, slots: Slots, values: Any) -> None:
         values = values if arrays.is_tensor(values) else np.asarray(values)
-        self.array[slots] = arrays.to_tensor(values).to(self.array)  # type: ignore[index]
+        self.array[slots] = arrays.to_tensor(values).to(self.array)
 
     def take(self, slots: np.ndarray, axis: int) -> Any:
         return self.array.index_select(axis, arrays.to_tensor(slots, self.array.device))

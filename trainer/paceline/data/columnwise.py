@@ -1,6 +1,6 @@
 """Row operations applied to every column of a nested table. Constants pass through unchanged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
@@ -11,7 +11,7 @@ from paceline.data import arrays
 from paceline.data.compression import Compressed
 
 
-def select(tree: Any, rows: slice | np.ndarray) -> Any:
+def select(tree: Any, rows: Any) -> Any:
     """Return a view of a slice of the rows, or a copy of the listed ones."""
     if isinstance(tree, dict):
         view = type(rows) is slice
@@ -39,19 +39,12 @@ def iterate_rows(tree: Any, count: int) -> Iterator[Any]:
 def concat_columns(trees: Sequence[Any], path: arrays.Path = ()) -> Any:
     first = trees[0]
     if isinstance(first, dict):
-        try:
-            columns = {key: list(map(dict.__getitem__, trees, repeat(key))) for key in first}
-            alike = sum(map(dict.__len__, trees)) == len(columns) * len(trees)
-        except (KeyError, TypeError):
-            alike = False
-        if not alike:
-            keys = [set(tree) if isinstance(tree, dict) else set() for tree in trees]
-            odd = sorted(arrays.path_name((*path, key)) for key in set.union(*keys) - set.intersection(*keys))
-            raise ValueError(f"cannot concatenate: only some of the batches have {', '.join(odd)}")
-        return {key: concat_columns(parts, (*path, key)) for key, parts in columns.items()}
+        return {key: concat_columns(parts, (*path, key)) for key, parts in _transpose(trees, path)}
     if isinstance(first, tuple):
         return tuple(concat_columns(parts, (*path, at)) for at, parts in enumerate(zip(*trees, strict=True)))
     try:
+        if type(first) is np.ndarray and first.ndim:
+            return np.concatenate(trees)
         if isinstance(first, Compressed):
             raise ValueError("it is compressed in bulk. Call decompress_if_needed() first.")
         if arrays.has_rows(first):
@@ -61,6 +54,20 @@ def concat_columns(trees: Sequence[Any], path: arrays.Path = ()) -> Any:
     except (ValueError, TypeError, RuntimeError) as error:
         raise ValueError(f"cannot concatenate column {arrays.path_name(path)!r}: {error}") from None
     return first
+
+
+def _transpose(dicts: Sequence[Any], path: arrays.Path) -> Iterable[tuple[Any, Sequence[Any]]]:
+    """Return each key with its values in all the dicts."""
+    keys = list(dicts[0])
+    try:
+        columns = [(key, [*map(dict.__getitem__, dicts, repeat(key))]) for key in keys]
+        if sum(map(dict.__len__, dicts)) == len(keys) * len(dicts):
+            return columns
+    except (KeyError, TypeError):
+        pass
+    found = [set(tree) if isinstance(tree, dict) else set() for tree in dicts]
+    names = sorted(arrays.path_name((*path, key)) for key in set.union(*found) - set.intersection(*found))
+    raise ValueError(f"cannot concatenate: only some of the batches have {', '.join(names)}")
 
 
 @dataclass(frozen=True)

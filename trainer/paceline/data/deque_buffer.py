@@ -22,8 +22,8 @@ class DequeBuffer(Buffer[list[Any]]):
         super().__init__(Table(size, partial(ObjectStore, size), keep_objects=True), seed)
 
     def push(self, data: Any, meta: Mapping[str, Any] | None = None) -> Row:
-        index = self._table.push(data, meta)
-        return self.get_by_index(index) if self._table.listeners.admit else Row(data, index, dict(meta or ()))
+        """Add one row, and return what was given together with its index."""
+        return Row(data, self._table.push(data, meta), dict(meta or ()))
 
     def extend(
         self, rows: Iterable[Any], meta: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None

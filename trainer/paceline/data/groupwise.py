@@ -1,6 +1,9 @@
 """Statistics of groups of scores, and the advantages built on them. Torch is imported on first use."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from paceline.data import arrays
 from paceline.data.labels import dense_ids
@@ -25,11 +28,13 @@ def group_mean_std(scores: Any, gidx: Any, eps: float = 0.0, device: Any = None)
     `gidx` gives each score's group, as from `as_torch_index`. NaN scores are left out. `eps` is a floor on the
     variance. A group of fewer than two gets mean 0 and std 1, so that normalising by them changes nothing.
     """
-    groups = _measure(scores, gidx, device)
-    lone = groups.count < 2
-    mean = (groups.anchor + groups.offset).masked_fill_(lone, 0)
-    std = groups.variance().clamp_(min=eps).sqrt_().masked_fill_(lone, 1)
-    return mean.to(groups.dtype), std.to(groups.dtype), groups.count.to(groups.dtype)
+    groups = _Groups.of(scores, gidx, device)
+    mean, std = groups.mean, groups.variance() ** 0.5
+    if eps:
+        std = std.clip(min=eps**0.5)
+    lone = groups.size < 2
+    mean[lone], std[lone] = 0, 1
+    return groups.result(mean), groups.result(std), groups.result(groups.size)
 
 
 def grpo_advantages(scores: Any, gidx: Any, eps: float = 1e-6) -> "Tensor":
@@ -37,75 +42,97 @@ def grpo_advantages(scores: Any, gidx: Any, eps: float = 1e-6) -> "Tensor":
 
     Here and in the other advantages, a NaN score, a group of one and a group of equal scores give exactly 0.
     """
-    groups = _measure(scores, gidx)
-    scale = groups.variance().sqrt_().add_(eps)
-    return (groups.centred / scale.masked_fill_(scale == 0, 1)[groups.ids]).to(groups.dtype)
+    groups = _Groups.of(scores, gidx)
+    scale = groups.variance() ** 0.5 + eps
+    scale[scale == 0] = 1
+    return groups.result(groups.centred() / scale[groups.ids])
 
 
 def dr_grpo_advantages(scores: Any, gidx: Any) -> "Tensor":
     """Return score - group mean, as in Dr. GRPO (Liu et al. 2025)."""
-    groups = _measure(scores, gidx)
-    return groups.centred.to(groups.dtype)
+    groups = _Groups.of(scores, gidx)
+    return groups.result(groups.centred())
 
 
 def rloo_advantages(scores: Any, gidx: Any) -> "Tensor":
     """Return score - the mean of the group's other scores, as in RLOO (Ahmadian et al. 2024)."""
-    groups = _measure(scores, gidx)
-    return (groups.centred * (groups.count / (groups.count - 1).clamp_(min=1))[groups.ids]).to(groups.dtype)
+    groups = _Groups.of(scores, gidx)
+    return groups.result(groups.centred() * (groups.size / groups.others)[groups.ids])
 
 
 def zero_variance_groups(scores: Any, gidx: Any) -> "Tensor":
     """Return whether each group's scores are all the same, so that it teaches nothing. Shape [G]."""
-    return _measure(scores, gidx).variance() == 0
+    return arrays.to_tensor(_Groups.of(scores, gidx).variance() == 0)
 
 
-class _Groups(NamedTuple):
-    """A group's mean is `anchor + offset`, where the anchor is one of its own scores.
+class _Groups:
+    """Sums over groups, in double precision. The same code runs on numpy arrays and on tensors.
 
-    Working from the anchor keeps the precision of scores at a large offset, and makes equal scores cancel exactly.
+    The variance comes from centred scores, so a large offset costs no precision, and equal scores centre to exactly 0.
     """
 
-    ids: "Tensor"
-    count: "Tensor"
-    anchor: "Tensor"
-    offset: "Tensor"
-    centred: "Tensor"
-    dtype: Any
+    def __init__(self, scores: Any, ids: Any, double: bool) -> None:
+        self._groups, self._double = _count_groups(ids, len(scores)), double
+        self.ids: Any = ids.astype(np.intp, copy=False) if isinstance(ids, np.ndarray) else ids.long()
+        self._scored, self._scored_ids = None, self.ids
+        self._centred = _widened(scores)
+        sums = self._sum(self._centred)
+        if not math.isfinite(sums.sum()):
+            if (abs(scores) == math.inf).any():
+                raise ValueError("a score is infinite. Use NaN for a score that is to be left out.")
+            self._scored = scores == scores
+            self._centred, self._scored_ids = self._centred[self._scored], self.ids[self._scored]
+            sums = self._sum(self._centred)
+        self.size = _widened(self._sum(None))
+        self.others = abs(self.size - 1) + (self.size == 1)
+        """The size less one, but never 0."""
+        self.mean = self._centre(sums)
+        if scores.itemsize == self._centred.itemsize:
+            # With no bits to spare the sum was rounded, and what is left over is the error of the mean.
+            self.mean += self._centre(self._sum(self._centred))
 
-    def variance(self) -> "Tensor":
-        squares = self.count.new_zeros(len(self.count)).scatter_add_(0, self.ids, self.centred.square())
-        return squares.div_((self.count - 1).clamp_(min=1))
+    @classmethod
+    def of(cls, scores: Any, gidx: Any, device: Any = None) -> "_Groups":
+        if device is not None or not arrays.is_tensor(scores):
+            scores = arrays.to_tensor(scores if arrays.is_tensor(scores) else arrays.to_numpy(scores), device)
+        double = scores.is_floating_point() and scores.itemsize == 8
+        if scores.is_cpu:  # Where numpy takes a fraction of torch's time for each small step.
+            return cls(arrays.to_numpy(scores).ravel(), arrays.to_numpy(gidx).ravel(), double)
+        return cls(scores.detach().ravel(), arrays.to_tensor(gidx, scores.device).ravel(), double)
+
+    def variance(self) -> Any:
+        return self._sum(self._centred * self._centred) / self.others
+
+    def centred(self) -> Any:
+        return self._centred if self._scored is None else arrays.spread(self._centred, self._scored, len(self.ids))
+
+    def result(self, values: Any) -> "Tensor":
+        if isinstance(values, np.ndarray):
+            return arrays.to_tensor(values.astype(np.float64 if self._double else np.float32, copy=False))
+        return values if self._double else values.float()
+
+    def _centre(self, sums: Any) -> Any:
+        means = sums / (self.size + (self.size == 0))
+        self._centred -= means.take(self._scored_ids)
+        return means
+
+    def _sum(self, weights: Any) -> Any:
+        if isinstance(self.ids, np.ndarray):
+            return np.bincount(self._scored_ids, weights, self._groups)
+        return self._scored_ids.bincount(weights, self._groups)
 
 
-def _measure(scores: Any, gidx: Any, device: Any = None) -> _Groups:
-    import torch
+def _count_groups(ids: Any, scores: int) -> int:
+    if len(ids) != scores:
+        raise ValueError(f"there are {scores} scores for {len(ids)} group ids")
+    low, high = (ids.min().item(), ids.max().item()) if scores else (0, -1)
+    if type(low) is not int or low < 0 or high > max(scores, 1 << 24):
+        raise ValueError(f"group ids must be integers from 0, but run from {low} to {high}. Use as_torch_index.")
+    return high + 1
 
-    given = arrays.to_tensor(scores, device).detach().reshape(-1)
-    ids = arrays.to_tensor(gidx, given.device).reshape(-1)
-    if len(ids) != len(given):
-        raise ValueError(f"there are {len(given)} scores for {len(ids)} group ids")
-    low, high = (bound.item() for bound in ids.aminmax()) if len(ids) else (0, -1)
-    if isinstance(low, float) or low < 0 or high > max(len(ids), 1 << 24):
-        raise ValueError(
-            f"group ids must count from 0, but run from {low} to {high}. Pass them through as_torch_index."
-        )
-    ids = ids.long()
-    values = given.to(torch.float32 if given.is_mps else torch.float64)  # Apple's GPUs have no float64.
-    size = int(high) + 1
-    missing = None
-    present, present_ids = values, ids
-    if not values.sum().isfinite():
-        if values.isinf().any():
-            raise ValueError(f"score {values.isinf().nonzero()[0].item()} is infinite")
-        missing = values.isnan()
-        present, present_ids = values[~missing], ids[~missing]
-    count = present_ids.bincount(minlength=size).to(values.dtype)
-    anchor = values.new_zeros(size).scatter_reduce_(0, present_ids, present, "amax", include_self=False)
-    centred = values - anchor.index_select(0, ids)
-    if missing is not None:
-        centred.masked_fill_(missing, 0)
-    offset = values.new_zeros(size).scatter_add_(0, ids, centred).div_(count.clamp(min=1))
-    centred -= offset.index_select(0, ids)
-    if missing is not None:
-        centred.masked_fill_(missing, 0)
-    return _Groups(ids, count, anchor, offset, centred, torch.promote_types(given.dtype, torch.float32))
+
+def _widened(values: Any) -> Any:
+    """Return a copy in the widest float that its device has."""
+    if isinstance(values, np.ndarray):
+        return values.astype(np.float64)
+    return (values.float() if values.is_mps else values.double()).clone()

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 BLANK = -1
 """In place of a slot or an index: a row of padding that holds nothing."""
 NO_SLOTS = np.empty(0, np.intp)
+_FLOAT = np.dtype(np.float64)
 
 
 @dataclass(slots=True)
@@ -30,12 +31,12 @@ class Write:
     def numbers(self, key: str) -> np.ndarray | None:
         """Return the meta under `key` as float64, or None if there is none. A row without it raises a ValueError."""
         values = self.meta.get(key)
-        if values is None:
-            return None
+        if values is None or (values.dtype == _FLOAT and values.ndim == 1):
+            return values
         try:
             if values.dtype == object:
                 return np.array([float(np.reshape(arrays.to_numpy(value), ())[()]) for value in values])
-            return np.ascontiguousarray(values, np.float64).reshape(self.count)
+            return values.astype(_FLOAT).reshape(self.count)
         except (TypeError, ValueError):
             raise ValueError(f"meta {key!r} must be one number for each row") from None
 

@@ -54,7 +54,7 @@ def _number_objects(labels: list[Any]) -> np.ndarray:
     kinds = set(map(type, distinct))
     if distinct and all(issubclass(kind, Real) for kind in kinds):
         # Beyond 2**53 only Python's own comparison of ints with floats is exact.
-        exact = max(map(abs, distinct)) < 2**53
+        exact = not any(abs(label) >= 2**53 for label in distinct)
         ids = _rank_numbers(np.array(distinct, np.float64) if exact else arrays.object_array(distinct))
     by_first = np.empty(len(labels), np.int64)
     by_first[np.fromiter(first_seen.values(), np.int64, len(distinct))] = ids

@@ -9,7 +9,8 @@ Slots = int | slice | np.ndarray
 """One slot, a run of them, or any list."""
 
 _EMPTY = np.iinfo(np.int64).min
-_ONE = np.int32(1)  # `add.at` has a fast loop only for operands of one type.
+# numpy takes its fast loops only for operands that are arrays of the right type already.
+_NEVER, _ONCE = np.array(0, np.int32), np.array(1, np.int32)
 
 
 class Ledger:
@@ -70,7 +71,7 @@ class Ledger:
             index[capacity - start :] -= capacity
             slots = index % capacity
         self.index[slots] = index
-        self.uses[slots] = 0
+        self.uses[slots] = _NEVER
         self.pushed += count
         self._cursor = stop % capacity
         if self.count < capacity:
@@ -103,13 +104,20 @@ class Ledger:
         self._ring = True
 
     def record_use(self, slots: np.ndarray) -> None:
-        np.add.at(self.uses, slots, _ONE)
+        np.add.at(self.uses, slots, _ONCE)
         self.sampled += len(slots)
 
     def find(self, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the slot of each index, and whether its row is still there."""
         slots = index % self.capacity
         return slots, self.index.take(slots) == index
+
+    def live_among(self, slots: np.ndarray) -> np.ndarray:
+        """Return those of the slots that hold a row, sorted and once each."""
+        slots = np.sort(slots).astype(np.intp, copy=False)
+        keep = self.index.take(slots) != _EMPTY
+        keep[1:] &= slots[1:] != slots[:-1]
+        return slots[keep & (slots >= 0)]
 
     def ages(self, slots: np.ndarray) -> np.ndarray:
         """Return how many rows were pushed after each of these."""

@@ -62,7 +62,7 @@ class MetaTable:
         column[slots] = None  # Which a float column stores as NaN.
 
     def read(self, slots: np.ndarray) -> dict[str, np.ndarray]:
-        return {key: column.take(slots, 0) for key, column in self.columns.items()}
+        return {key: column.take(slots, 0) for key, column in self.columns.items()} if self.columns else {}
 
     def state_dict(self, extent: int) -> dict[str, np.ndarray]:
         return {key: column[:extent] for key, column in self.columns.items()}

@@ -1,6 +1,6 @@
 """A table of timesteps: a dict of columns that knows about rows, sequences and episodes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from functools import cached_property
 from itertools import pairwise, repeat
@@ -94,7 +94,7 @@ class SampleBatch(dict, ColumnNames):
 
     @property
     def zero_padded(self) -> bool:
-        return self.padded_to > 0
+        return self.padded_to > 0 and self.SEQ_LENS in self
 
     @property
     def max_seq_len(self) -> int | None:
@@ -127,7 +127,7 @@ class SampleBatch(dict, ColumnNames):
 
     def take(self, indices: Any) -> Self:
         """Copy these rows. In a batch of sequences they must make up whole sequences."""
-        rows = _positions(indices)
+        rows = _positions(indices, self._stored_rows())
         if self.SEQ_LENS not in self:
             return self.wrap(select(self, rows))
         starts, widths = self._bounds()[:-1], self._widths()
@@ -138,7 +138,7 @@ class SampleBatch(dict, ColumnNames):
 
     def take_sequences(self, indices: Any) -> Self:
         """Copy these sequences, with their states."""
-        sequences = _positions(indices)
+        sequences = _positions(indices, len(self._lengths()))
         rows = arrays.runs(self._bounds()[:-1][sequences], self._widths()[sequences])
         return self._select_sequences(rows, sequences)
 
@@ -205,9 +205,11 @@ class SampleBatch(dict, ColumnNames):
         return self.concat_samples([self, other])
 
     @classmethod
-    def concat_samples(cls, batches: Sequence["SampleBatch"]) -> Self:
+    def concat_samples(cls, batches: Iterable["SampleBatch"]) -> Self:
         """Join batches that have the same columns. Batches with no columns at all are skipped."""
-        batches = list(filter(dict.__len__, batches))
+        batches = list(batches)
+        if {} in batches:
+            batches = list(filter(dict.__len__, batches))
         if not batches:
             return cls()
         widths = set(map(getattr, batches, repeat("padded_to"), repeat(0))) if cls.SEQ_LENS in batches[0] else {0}
@@ -291,11 +293,11 @@ class SampleBatch(dict, ColumnNames):
         return bounds
 
     def _stored_rows(self) -> int:
-        return len(self._lengths()) * self.padded_to if self.padded_to else len(self)
+        return len(self._lengths()) * self.padded_to if self.zero_padded else len(self)
 
     def _timesteps(self) -> np.ndarray:
         """Return the rows that are not padding."""
-        return arrays.runs(self._bounds()[:-1], self._lengths()) if self.padded_to else np.arange(len(self))
+        return arrays.runs(self._bounds()[:-1], self._lengths()) if self.zero_padded else np.arange(len(self))
 
     def _slice(self, rows: Any) -> Self:
         if self.SEQ_LENS not in self:
@@ -325,9 +327,9 @@ def _copied(leaf: Any) -> Any:
     return leaf.clone() if arrays.is_tensor(leaf) else deepcopy(leaf)
 
 
-def _positions(indices: Any) -> np.ndarray:
+def _positions(indices: Any, count: int) -> np.ndarray:
     """Return row numbers, given as such or as a mask."""
     positions = arrays.to_numpy(indices)
     if positions.dtype == bool:
-        return np.flatnonzero(positions)
+        return np.arange(count)[positions]
     return positions if positions.size else positions.astype(np.intp)

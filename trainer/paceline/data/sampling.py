@@ -18,7 +18,7 @@ def uniform(rng: np.random.Generator, count: int, size: int, replace: bool) -> n
         return rng.choice(count, size, replace=False)
     # A third of the time of `rng.integers`. The product never rounds up to `count`, and the bias is count / 2**53.
     numbers = rng.random(size)
-    numbers *= count
+    numbers *= float(count)
     return numbers.astype(np.intp)
 
 

@@ -1,7 +1,7 @@
 """Rates and histograms for a buffer, at a cost that does not depend on its size."""
 
-import time
 from collections import deque
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -43,10 +43,10 @@ class Rates:
     """Rows pushed and sampled per second, since the latest reading that is at least five seconds old."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self._readings = deque([(time.perf_counter(), ledger.pushed, ledger.sampled)], maxlen=1024)
+        self._readings = deque([(perf_counter(), ledger.pushed, ledger.sampled)], maxlen=1024)
 
     def read(self, ledger: Ledger) -> tuple[float, float]:
-        now = time.perf_counter()
+        now = perf_counter()
         while len(self._readings) > 1 and self._readings[1][0] < now - _RATE_SECONDS:
             self._readings.popleft()
         then, pushed, sampled = self._readings[0]

@@ -1,6 +1,8 @@
 """Where the payloads live. A store checks rows in `prepare`, so that `write` cannot fail halfway."""
 
+import sys
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,6 +13,8 @@ from paceline.data.columnwise import iterate_rows
 from paceline.data.frames import FramePool, FrameRows, frame_bytes
 from paceline.data.ledger import Slots
 from paceline.data.sample_batch import SampleBatch
+
+_signature = attrgetter("__class__", "shape", "dtype")
 
 
 class Store(Protocol):
@@ -76,7 +80,7 @@ class ObjectStore:
 
     def nbytes(self, probe: np.ndarray, count: int) -> int:
         few = self.read(probe[:8])
-        size = sum(getattr(leaf, "nbytes", 0) + object.__sizeof__(leaf) for _, leaf in arrays.leaves(tuple(few)))
+        size = sum(max(getattr(leaf, "nbytes", 0), sys.getsizeof(leaf)) for _, leaf in arrays.leaves(tuple(few)))
         return self._objects.nbytes + size * count // max(1, len(few))
 
     def state_dict(self, extent: int) -> list[Any]:
@@ -98,6 +102,9 @@ class ColumnStore:
         self._flat = False
         self._keys: list[Any] = []
         self._rows: list[Any] = []
+        self._rows_by_key: list[tuple[Any, Any]] = []
+        self._usual: list[Any] | None = None
+        """The signature of a batch that needs no conversion, and is as long as the last one."""
         self._pools: dict[tuple[int, str | None], FramePool] = {}
 
     def batch_of(self, row: Any) -> dict[str, Any]:
@@ -107,13 +114,18 @@ class ColumnStore:
         columns = self._columns or self._columns_like(batch)
         prepared = self._leaves(batch, columns)
         try:
-            count = len(prepared[0])
-        except TypeError:
-            raise ValueError("extend needs a value for each row in every column. To add one row, use push.") from None
-        for at, column in enumerate(columns):
-            values = prepared[at]
-            if type(values) is not np.ndarray or values.dtype != column.dtype or values.shape != (count, *column.shape):
-                prepared[at] = column.conform(values, count)
+            signature = [*map(_signature, prepared)]
+        except AttributeError:
+            signature = []
+        if signature == self._usual:
+            return len(prepared[0]), prepared
+        if not isinstance(prepared[0], list) and not arrays.has_rows(prepared[0]):
+            raise ValueError("extend needs a value for each row in every column. To add one row, use push.")
+        count = len(prepared[0])
+        if self._columns:
+            self._usual = [(np.ndarray, (count, *column.shape), column.dtype) for column in columns]
+        if signature != self._usual:
+            prepared = [column.conform(values, count) for column, values in zip(columns, prepared, strict=True)]
         return count, prepared
 
     def prepare_one(self, row: Any) -> list[Any] | None:
@@ -141,10 +153,9 @@ class ColumnStore:
             rows[slots] = prepared[at]
 
     def read(self, slots: np.ndarray) -> SampleBatch:
-        taken = [rows.take(slots, 0) for rows in self._rows]
-        if self._flat or not taken:
-            return SampleBatch.wrap(zip(self._keys, taken))  # noqa: B905 (the keyword is slow)
-        return SampleBatch.wrap(arrays.map_leaves(taken.__getitem__, self._layout))
+        if self._flat or not self._columns:
+            return SampleBatch.wrap({key: rows.take(slots, 0) for key, rows in self._rows_by_key})
+        return SampleBatch.wrap(arrays.map_leaves(lambda at: self._rows[at].take(slots, 0), self._layout))
 
     def rows(self, batch: SampleBatch, count: int) -> Iterable[Any]:
         return iterate_rows(batch, count) if count else ()
@@ -201,6 +212,7 @@ class ColumnStore:
         self._keys = list(layout or ())
         self._flat = [column.path for column in columns] == [(key,) for key in self._keys] != []
         self._rows = [column.rows for column in columns]
+        self._rows_by_key = [(column.path[0], column.rows) for column in columns]
 
     def _leaves(self, batch: Any, columns: list[Column]) -> list[Any]:
         """Return the value for each column, whatever the order of the keys."""

@@ -33,15 +33,16 @@ class Table:
         count, prepared = self.store.prepare(batch)
         if not count:
             return np.empty(0, np.int64)
-        write = None
+        ledger, write = self.ledger, None
         if meta is not None or self.listeners.members or self.meta.columns:
             write = Write(count, batch, {} if meta is None else self.meta.prepare(meta, count), new=True)
             prepared = self._admit(write, prepared)
             batch = write.data
-        self.store.allocate(batch)
-        if count <= self.ledger.capacity:
+        if not ledger.count:
+            self.store.allocate(batch)
+        if count <= ledger.capacity:
             return self._add(count, prepared, write)
-        parts = [slice(start, start + self.ledger.capacity) for start in range(0, count, self.ledger.capacity)]
+        parts = [slice(start, start + ledger.capacity) for start in range(0, count, ledger.capacity)]
         return np.concatenate([self._add(*_part(prepared, write, count, part)) for part in parts])
 
     def update(self, index: np.ndarray, batch: Any, meta: Any) -> int:
@@ -62,11 +63,12 @@ class Table:
             self._annotate(slots, write, whole_buffer=False)
         return count
 
-    def remove(self, slots: np.ndarray, cause: str) -> None:
-        """Empty these slots, which must be live and distinct."""
-        if len(slots):
+    def remove(self, slots: np.ndarray, cause: str) -> int:
+        """Empty these slots, and return how many held a row."""
+        if len(slots) and len(slots := self.ledger.live_among(slots)):
             self.ledger.remove(slots, cause)
             self._release(slots)
+        return len(slots)
 
     def clear(self) -> None:
         self._release(self._live_slots())

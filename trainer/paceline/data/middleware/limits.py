@@ -40,11 +40,7 @@ class use_time_check(Middleware):
     def consumed(self, slots: np.ndarray) -> None:
         np.add.at(self._uses, slots, 1)
         self._extent = int(slots.max(initial=self._extent - 1)) + 1
-        spent = slots[self._uses.take(slots) >= self.max_use]
-        if len(spent):
-            spent = np.unique(spent)
-            self._evicted += len(spent)
-            self.buffer.evict(spent, "use_limit")
+        self._evicted += self.buffer.evict(slots[self._uses.take(slots) >= self.max_use], "use_limit")
 
     def stats(self) -> dict[str, float]:
         return {"evicted": self._evicted}
@@ -93,9 +89,7 @@ class staleness_check(Middleware):
         if now is None or not math.isfinite(now):
             raise MissingIteration(f"staleness_check needs sample(..., {_NOW}=iteration), not {now}")
         self._now = float(now)
-        stale = self._stamps.pop_below(self._now - self.max_staleness)
-        self._evicted += len(stale)
-        self.buffer.evict(stale, "stale")
+        self._evicted += self.buffer.evict(self._stamps.pop_below(self._now - self.max_staleness), "stale")
 
     def emit(self, draw: Draw) -> None:
         draw.meta["staleness"] = self._now - self._stamps.values.take(draw.slots)

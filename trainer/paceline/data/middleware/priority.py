@@ -34,16 +34,13 @@ class PriorityExperienceReplay(Middleware):
         IS_weight_power_factor: float | None = None,
         IS_weight_anneal_train_iter: int | None = None,
     ) -> None:
-        from paceline.data.middleware import sum_tree
-
         buffer_or_none(buffer, "alpha")
         self.alpha = within(alpha if priority_power_factor is None else priority_power_factor, "alpha", 0, 10)
         self.first_beta = within(beta if IS_weight_power_factor is None else IS_weight_power_factor, "beta", 0, 1)
         self.beta_steps = positive(IS_weight_anneal_train_iter or beta_steps, "beta_steps")
         self.weighted = IS_weight
-        self._kernels = sum_tree
         self._limit = 1e200 ** (1 / max(self.alpha, 1))  # Keeps the sum of all masses finite.
-        self._largest = 0.0
+        self._largest, self._samples = 0.0, 0
 
     @property
     def beta(self) -> float:
@@ -56,13 +53,14 @@ class PriorityExperienceReplay(Middleware):
     def highest(self, count: int) -> np.ndarray:
         """Return the indices of up to `count` rows of the highest priority, highest first. This scans the buffer."""
         masses, count = self._tree.masses, min(count, self.buffer.count())
-        slots = masses.argpartition(-count)[len(masses) - count :]
+        slots = masses.argpartition(-max(count, 1))[len(masses) - count :]
         return self.buffer.indices_at(slots[masses[slots].argsort()[::-1]])
 
     def reset(self) -> None:
-        self._tree = self._kernels.SumTree(self.buffer.capacity)
-        self._largest = 0.0
-        self._samples = 0
+        from paceline.data.middleware.sum_tree import SumTree
+
+        self._tree = SumTree(self.buffer.capacity)
+        self._largest, self._samples = 0.0, 0
 
     def admit(self, write: Write) -> None:
         if write.new:
@@ -70,7 +68,7 @@ class PriorityExperienceReplay(Middleware):
         priorities = write.numbers("priority")
         if priorities is None:
             return
-        if (at := self._kernels.first_outside(priorities, self._limit)) >= 0:
+        if (at := self._tree.first_outside(priorities, self._limit)) >= 0:
             raise ValueError(f"a priority must be finite and not negative, but row {at} has {priorities[at]}")
         write.meta["priority"] = priorities
 

@@ -23,12 +23,20 @@ class SumTree:
         self._starts = np.array(starts)  # Of each level, from the leaves to the root.
         self._sums = _aligned_zeros(starts[-1] + 1)
         self._least = _aligned_zeros(starts[-1] + 1 - starts[1])  # The leaves are their own minima.
-        self._least[:] = np.inf
-        self.masses = self._sums[: starts[1]]
+        self._leaves = starts[1]
+
+    @property
+    def masses(self) -> np.ndarray:
+        return self._sums[: self._leaves]
 
     @property
     def least(self) -> float:
         return self._least.item(-1)
+
+    @staticmethod
+    def first_outside(priorities: np.ndarray, limit: float) -> int:
+        """Return the position of the first priority that is not from 0 to `limit`, or -1."""
+        return _first_outside(priorities, limit)
 
     def set(self, slots: np.ndarray, priorities: np.ndarray, floor: float, alpha: float) -> float:
         """Give each slot the mass `max(priority, floor) ** alpha`, and return the largest priority."""
@@ -52,8 +60,7 @@ def _aligned_zeros(count: int) -> np.ndarray:
 
 
 @_kernel
-def first_outside(values: np.ndarray, limit: float) -> int:
-    """Return the position of the first value that is not from 0 to `limit`, or -1."""
+def _first_outside(values: np.ndarray, limit: float) -> int:
     for at in range(len(values)):
         if not 0 <= values[at] <= limit:
             return at
@@ -80,10 +87,12 @@ def _set(
 
 @_kernel
 def _refresh(sums: np.ndarray, least: np.ndarray, starts: np.ndarray, slots: np.ndarray) -> None:
+    one = np.uint64(1)
     for level in range(1, len(starts)):
         below, here = sums[starts[level - 1] : starts[level]], sums[starts[level] :]
-        least_below = below if level == 1 else least[starts[level - 1] - starts[1] :]
-        least_here = least[starts[level] - starts[1] :]
+        # Positive floats sort as their bits do. Less one, the bits of 0 wrap round to the largest, with no branch.
+        least_below = (below if level == 1 else least[starts[level - 1] - starts[1] :]).view(np.uint64)
+        least_here = least[starts[level] - starts[1] :].view(np.uint64)
         nodes = len(below) // _FAN_OUT
         previous = -1
         for at in range(min(len(slots), nodes)):
@@ -92,32 +101,33 @@ def _refresh(sums: np.ndarray, least: np.ndarray, starts: np.ndarray, slots: np.
             if node == previous:
                 continue
             previous = node
-            total, smallest = 0.0, np.inf
+            total, smallest = 0.0, ~np.uint64(0)
             for offset in range(_FAN_OUT):
                 child = np.uint64(node * _FAN_OUT + offset)  # Unsigned, so numba adds no test for negative indices.
                 total += below[child]
-                mass = least_below[child] if least_below[child] > 0 else np.inf
-                smallest = mass if mass < smallest else smallest
-            here[node], least_here[node] = total, smallest
+                smallest = min(smallest, least_below[child] - one)
+            here[node], least_here[node] = total, smallest + one
 
 
 @_kernel
 def _descend(sums: np.ndarray, starts: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     nodes = np.zeros(len(uniforms), np.intp)
     remaining = uniforms * sums[-1]
+    passed = np.zeros(_FAN_OUT + 1)
     for level in range(len(starts) - 2, -1, -1):
         masses = sums[starts[level] :]
         for at in range(len(nodes)):
             first, target = nodes[at] * _FAN_OUT, remaining[at]
-            passed, before, child = 0.0, 0.0, 0
+            total, child = 0.0, 0
             for offset in range(_FAN_OUT):
-                # The last child with mass that starts at or before the target: rounding never lands on an empty slot.
-                mass = masses[np.uint64(first + offset)]
-                reached = (mass > 0) & (passed <= target)
-                child = offset if reached else child
-                before = passed if reached else before
-                passed += mass
-            nodes[at], remaining[at] = first + child, target - before
+                total += masses[np.uint64(first + offset)]
+                passed[offset + 1] = total
+                child += total <= target
+            if child == _FAN_OUT:  # Rounding carried the target past the end: take the last child with any mass.
+                child -= 1
+                while child and not masses[first + child]:
+                    child -= 1
+            nodes[at], remaining[at] = first + child, target - passed[np.uint64(child)]
     return nodes
 
 

@@ -1,0 +1,1 @@
+"""Buffers, batches and groupwise statistics, timed against their peers."""
