@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import psutil
@@ -79,7 +80,8 @@ def measure_calls() -> None:
     cluster.ensure_ray()
     import ray
 
-    actors = [ray.remote(Echo).options(num_cpus=0.25, enable_task_events=False).remote() for _ in range(2)]
+    bare_echo: Any = ray.remote(Echo)
+    actors = [bare_echo.options(num_cpus=0.25, enable_task_events=False).remote() for _ in range(2)]
     weights = np.ones(1_000_000, np.float32)
     small, large = (SampleBatch(obs=np.ones((rows, 64), np.float32)) for rows in (64, 16_384))
 

@@ -233,3 +233,9 @@ def test_connect_names_a_folder_without_a_head(tmp_path):
 def test_an_address_that_names_no_cluster_is_refused(spawn):
     client = spawn(python("cluster.ensure_ray()"), PACELINE_RAY_ADDRESS="nowhere")
     assert "expected host:port or a head's folder, got 'nowhere'" in client.communicate()[1]
+
+
+@pytest.mark.slow
+def test_a_call_fails_when_the_head_is_gone(spawn):
+    client = spawn(python("group = work(); cluster._own_head.stop(); group.home()"))
+    assert "WorkerDied: Worker 0 died before it finished home" in client.communicate()[1]

@@ -33,6 +33,7 @@ LOG_FILE = "head.log"
 POLL_SECONDS = 0.02
 WATCH_SECONDS = 0.2
 START_SECONDS = 90
+SOURCE_ROOT = str(Path(__file__).parents[2])
 
 # With auto-connect on, any Ray call in a process that has not joined a cluster would start one with Ray's defaults.
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_AUTO_CONNECT": "0"}
@@ -114,10 +115,12 @@ def start_head(folder: str | Path | None = None) -> Head:
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     foreign = ("RAY_ADDRESS", "RAY_AUTH_TOKEN", "RAY_REDIS_ADDRESS", "RAY_GCS_SERVER_PORT")
     environment = {name: value for name, value in os.environ.items() if name not in foreign}
-    environment |= _private_settings(folder) | {"HOME": str(scratch), "PYTHONPATH": os.pathsep.join(import_path())}
+    environment |= _private_settings(folder) | {"HOME": str(scratch)}
+    # Not by PYTHONPATH, which would reach every program that a worker runs.
+    program = f"import sys; sys.path.append({SOURCE_ROOT!r}); from paceline.dispatch.node import main; main()"
     with open(folder / LOG_FILE, "ab", opener=private) as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "paceline.dispatch.node", str(folder), str(scratch), home, str(os.getpid())],
+            [sys.executable, "-P", "-c", program, str(folder), str(scratch), home, str(os.getpid())],
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=log,
@@ -249,6 +252,9 @@ def _join(address: str) -> None:
     # ray.init replaces the program's handler with its own.
     if on_sigterm is not None and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, on_sigterm)
+    # Ray's hook reports an uncaught exception to the head before it prints it, and hangs if the head is gone.
+    if sys.excepthook is ray._private.worker.custom_excepthook:
+        sys.excepthook = ray._private.worker.normal_excepthook
     # This runs before Ray's own exit hook, which would sleep for half a second.
     _at_exit(disconnect)
 

@@ -80,9 +80,10 @@ def wait_any(futures: Iterable[Future], timeout: float | None = None) -> Future:
 
     A call that failed or is overdue counts as done. Raise `TimeoutError` if none is done after `timeout` seconds.
     """
-    waiting = sorted(set(futures), key=lambda future: future.submitted)
-    if not waiting:
-        raise ValueError("wait_any needs at least one future.")
+    distinct = dict.fromkeys(futures)
+    if not distinct or not all(isinstance(future, Future) for future in distinct):
+        raise ValueError("wait_any needs at least one future, and only those that WorkerGroup.submit returns.")
+    waiting = sorted(distinct, key=lambda future: future.submitted)
     kind = type(waiting[0])
     if any(type(future) is not kind for future in waiting):
         return next(future for future in waiting if future.done())

@@ -103,7 +103,3 @@ def main() -> None:
         sys.exit(f"Another Ray head is running in {folder}.")
     finally:
         end_session(os.getpid())
-
-
-if __name__ == "__main__":
-    main()

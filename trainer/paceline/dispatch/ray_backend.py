@@ -42,11 +42,10 @@ class WorkerProcess:
         except WorkerError as error:
             raise _portable(error) from None
 
-    def run(self, method: str | Relay, keywords: list[str], *values: Any) -> Any:
-        """Run a method. The last values are those of `keywords`, laid flat because Ray fetches only top-level ones."""
-        count = len(values) - len(keywords)
+    def run(self, _method: str | Relay, *args: Any, **kwargs: Any) -> Any:
+        # The underscore leaves the keyword `method` to the caller. Ray has no positional-only parameters.
         try:
-            return self._host.run(method, values[:count], dict(zip(keywords, values[count:], strict=True)))
+            return self._host.run(_method, args, kwargs)
         except WorkerError as error:
             raise _portable(error) from None
 
@@ -111,9 +110,9 @@ class RayFuture(Future):
     def _ready(cls, futures: Sequence[Self], timeout: float | None) -> list[Self]:
         """Return all that have finished, in order, after waiting up to `timeout` for the first."""
         refs = [future._ref for future in futures]
-        if timeout != 0:
-            ray.wait(refs, timeout=timeout, fetch_local=False)
-        finished = set(ray.wait(refs, num_returns=len(refs), timeout=0, fetch_local=False)[0])
+        finished, _ = ray.wait(refs, num_returns=len(refs), timeout=0, fetch_local=False)
+        if not finished and timeout != 0:
+            finished, _ = ray.wait(refs, timeout=timeout, fetch_local=False)
         return [future for future in futures if future._ref in finished]
 
 
@@ -152,7 +151,7 @@ class RayBackend:
         self, rank: int, method: str | Relay, args: Sequence[Any], kwargs: dict[str, Any], timeout: float | None
     ) -> Future:
         actor = self._actors[rank]
-        ref = actor.run.remote(method, list(kwargs), *args, *kwargs.values())
+        ref = actor.run.remote(method, *args, **kwargs)
         return RayFuture(rank, str(method), ref, actor, timeout)
 
     def put(self, value: Any) -> Any:

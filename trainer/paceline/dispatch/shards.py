@@ -1,5 +1,6 @@
 """How a `SampleBatch` is cut for workers. In a batch with `seq_lens`, a whole sequence counts as one row."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -43,8 +44,14 @@ def select(batch: SampleBatch, rows: Indices) -> SampleBatch:
 def plan_batch(batch: SampleBatch, world_size: int, recipe: Recipe) -> Plan:
     """Plan with the lengths and labels that the batch's own columns give."""
     weighs_tokens = recipe.balance_by != "rows" or recipe.micro_batch_tokens is not None
-    lengths = _tokens(batch) if weighs_tokens else np.ones(count(batch))
-    return plan(lengths, _labels(batch, recipe), world_size, recipe)
+    if weighs_tokens or recipe.keep_together != "none":
+        return plan(_tokens(batch), _labels(batch, recipe), world_size, recipe)
+    return _plan_by_count(count(batch), world_size, recipe)
+
+
+@lru_cache(maxsize=16)
+def _plan_by_count(rows: int, world_size: int, recipe: Recipe) -> Plan:
+    return plan(np.ones(rows), None, world_size, recipe)
 
 
 def _tokens(batch: SampleBatch) -> np.ndarray:
