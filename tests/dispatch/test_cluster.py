@@ -109,8 +109,8 @@ def test_a_head_serves_clients_privately_and_leaves_nothing_on_sigterm(spawn, se
     client = spawn(python(script, long_folder))
     assert client.stdout.readline() == "paceline\n", client.communicate()
 
-    for name in (cluster.ADDRESS_FILE, cluster.TOKEN_FILE):
-        assert stat.S_IMODE((long_folder / name).stat().st_mode) == 0o600
+    for name, mode in {cluster.ADDRESS_FILE: 0o600, cluster.TOKEN_FILE: 0o600, "ray": 0o700}.items():
+        assert stat.S_IMODE((long_folder / name).stat().st_mode) == mode
     processes = family(head)
     sockets = [socket for process in [*processes, psutil.Process(client.pid)] for socket in process.net_connections()]
     assert {socket.laddr.ip.removeprefix("::ffff:") for socket in sockets} == {"127.0.0.1"}
@@ -130,6 +130,7 @@ def test_a_head_of_ones_own_ends_with_a_killed_owner(spawn, long_folder, eventua
     owner = spawn(python(script), TMPDIR=str(long_folder))
     folder = owner.stdout.readline().strip()
     assert cluster.head_address(folder), owner.communicate()
+    assert stat.S_IMODE(os.lstat(folder).st_mode) == 0o700
     processes = family(owner)
     owner.kill()
     eventually(lambda: not alive(processes))

@@ -44,11 +44,12 @@ def launch(logs: Path, scratch: Path, home: str) -> Any:
         def start_api_server(self, **_: object) -> None:
             pass
 
+    # Ray opens the folders that it is given to everybody, so it gets folders inside closed ones.
     params = RayParams(
         node_ip_address="127.0.0.1",
-        temp_dir=str(logs),
-        raylet_socket_name=str(scratch / "raylet"),
-        plasma_store_socket_name=str(scratch / "store"),
+        temp_dir=str(logs / "sessions"),
+        raylet_socket_name=str(scratch / "sockets" / "raylet"),
+        plasma_store_socket_name=str(scratch / "sockets" / "store"),
         include_dashboard=False,
         no_monitor=True,
         env_vars={"HOME": home},
@@ -63,9 +64,8 @@ def serve(folder: Path, scratch: Path, home: str) -> NoReturn:
     if logs.exists():
         shutil.rmtree(previous_logs, ignore_errors=True)
         logs.rename(previous_logs)
-    # Ray opens the folders it makes to everybody, so they go inside one that is closed.
     logs.mkdir(mode=0o700)
-    node = launch(logs / "sessions", scratch, home)
+    node = launch(logs, scratch, home)
     draft = folder / f"{ADDRESS_FILE}.new"
     with open(draft, "w", opener=private) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
