@@ -52,7 +52,10 @@ class Trainer:
 
     def _train(self, document: dict[str, Any], code: dict[str, bytes], out: Path, start_from: str | None) -> None:
         try:
-            folder = _unpack(code, out / "code")
+            folder = out / "code"
+            for name, content in code.items():
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_bytes(content)
             for event in self._run(parse_spec(document, folder), out, start_from, self._interrupt):
                 self._emit(event)
         except BaseException as error:  # Such as an env that calls sys.exit.
@@ -74,16 +77,6 @@ class Trainer:
 
 
 _RemoteTrainer = ray.remote(Trainer)
-
-
-def _unpack(code: dict[str, bytes], folder: Path) -> Path:
-    """Write the uploaded files, and let them import each other."""
-    if code:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, content in code.items():
-            (folder / name).write_bytes(content)
-        sys.path.insert(0, str(folder))
-    return folder
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from django.db.models import Max
 from ray.actor import ActorHandle
 from ray.exceptions import ActorUnavailableError, RayError
 
-from paceline.spec.events import Status
+from paceline.spec.events import Checkpoint, Status
 from paceline_server.experiments.actor import NAME_PREFIX, Attempt, find_actor
 from paceline_server.experiments.admission import admit
 from paceline_server.experiments.ingestion import ingest
@@ -34,12 +34,14 @@ class Watch:
         self.attempt = attempt
         self.actor: ActorHandle | None = None
         self.answer: ray.ObjectRef | None = None
+        self.trainer_waits = False  # To hear that its checkpoint is recorded, which the next question tells it.
         self._asked_after = 0
         self._unstarted_since: float | None = None
         self._stopping_since: float | None = None
 
     def ask(self, run: Run, shutting_down: bool) -> None:
         """Ask for new events, or end an attempt that will not end by itself."""
+        self.trainer_waits = False
         stopping = run.cancel_requested or shutting_down
         if stopping:
             self._stopping_since = self._stopping_since or time.monotonic()
@@ -69,7 +71,7 @@ class Watch:
         if batch is None:
             self._note_unstarted(run)
         elif batch and run.events_stored == self._asked_after:
-            ingest(run, batch)
+            self.trainer_waits = ingest(run, batch) and isinstance(batch[-1], Checkpoint)
 
     def _note_unstarted(self, run: Run) -> None:
         self._unstarted_since = self._unstarted_since or time.monotonic()
@@ -94,7 +96,8 @@ class Reconciler:
             self.tick()
             if last and not self._watches:
                 return
-            time.sleep(max(0, began + TICK_SECONDS - time.monotonic()))
+            if not any(watch.trainer_waits for watch in self._watches.values()):
+                time.sleep(max(0, began + TICK_SECONDS - time.monotonic()))
 
     def tick(self) -> None:
         survey = time.monotonic() >= self._next_survey

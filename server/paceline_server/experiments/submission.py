@@ -82,7 +82,7 @@ def _plan(runs: list[Spec], code: dict[str, bytes]) -> list[dict[str, Any]]:
     ):
         for name, content in code.items():
             Path(folder, name).write_bytes(content)
-        command = [sys.executable, "-m", "paceline.plan"]
+        command = [sys.executable, "-P", "-m", "paceline.plan"]
         with subprocess.Popen(
             command, cwd=folder, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr, process_group=0
         ) as check:

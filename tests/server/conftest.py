@@ -1,0 +1,46 @@
+import pytest
+from django.conf import settings
+from django.test import Client
+
+from paceline.spec import parse_spec
+from paceline_server.accounts.models import Token, first_account
+from paceline_server.experiments.models import Experiment, Run
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    # A file, as in a real server: threads that share a database in memory lock each other out.
+    settings.DATABASES["default"]["TEST"]["NAME"] = settings.DATA_FOLDER.root / "test.sqlite3"
+
+
+@pytest.fixture
+def owner(db):
+    return first_account()
+
+
+@pytest.fixture
+def bearer(owner):
+    return {"Authorization": f"Bearer {Token.issue(owner)}"}
+
+
+@pytest.fixture
+def api(bearer):
+    return Client(headers=bearer)
+
+
+@pytest.fixture
+def queue_run(owner):
+    def queue(cpus=1):
+        spec = parse_spec({"algorithm": "dqn", "env": "CartPole-v1"}).document()
+        experiment = Experiment.objects.create(owner=owner, name="test", spec=spec)
+        return Run.objects.create(experiment=experiment, name="test", spec=spec, cpus=cpus, threads=1)
+
+    return queue
+
+
+@pytest.fixture
+def run(queue_run):
+    """A run in its first attempt."""
+    run = queue_run()
+    run.claim()
+    return run

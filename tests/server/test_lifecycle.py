@@ -1,0 +1,51 @@
+"""Starting and stopping `paceline up`. Each test has a server of its own."""
+
+import ipaddress
+import re
+import shutil
+
+import pytest
+
+from benchmarks.served import Server, eventually
+from tests.server.live import ENDLESS, SHORT, curve, ended, is_gone, noted_process, submit_awkward, until
+
+
+def test_ctrl_c_checkpoints_and_leaves_no_process_and_the_next_start_goes_on(tmp_path):
+    with Server(tmp_path / "data", "--example") as server:
+        [example] = server.api.get("/runs/").json()["results"]
+        assert (example["algorithm"], example["env"]) == ("dqn", "CartPole-v1")
+        server.api.post(f"/runs/{example['id']}/cancel/")
+        run_id = submit_awkward(server, ENDLESS, trick="fork", note=str(tmp_path / "pid"))
+        until(server, run_id, lambda run: run["seq"] > 3)
+        before = curve(server, run_id)
+        processes = [noted_process(tmp_path / "pid"), *server.supervisor().children(recursive=True)]
+    assert server.process.returncode == 0
+    assert [process for process in processes if not is_gone(process)] == []
+
+    with Server(tmp_path / "data", "--example") as server:
+        run = until(server, run_id, lambda run: run["phase"] == "training")
+        saved_at = int(re.search(r"goes on from step ([\d,]+)", run["notices"][0])[1].replace(",", ""))
+        assert saved_at >= before[-1][1]
+        assert curve(server, run_id)[: len(before)] == before
+        assert len(server.api.get("/runs/").json()["results"]) == 2
+
+
+@pytest.mark.slow
+def test_a_killed_supervisor_leaves_no_process(tmp_path):
+    with Server(tmp_path) as server:
+        until(server, server.submit(ENDLESS), lambda run: run["seq"])
+        processes = server.supervisor().children(recursive=True)
+        server.process.kill()
+        assert eventually(lambda: all(map(is_gone, processes)))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_the_server_and_a_run_use_only_loopback(tmp_path):
+    trace = tmp_path / "trace"
+    strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,bind", "-e", "signal=none", "-o", str(trace)]
+    with Server(tmp_path / "data", wrapper=strace) as server:
+        assert ended(server, server.submit(SHORT | {"workers": {"rollout": 1}}))["status"] == "succeeded"
+    found = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', trace.read_text()))
+    assert "127.0.0.1" in found
+    assert [one for one in found if not ipaddress.ip_address(one.removeprefix("::ffff:")).is_loopback] == []

@@ -1,0 +1,120 @@
+"""Runs through a real `paceline up`: Celery, Ray and all."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+import paceline
+from benchmarks.served import PACELINE, eventually
+from tests.server.live import ENDLESS, SHORT, child_of, curve, ended, is_gone, noted_process, submit_awkward, until
+
+LAUNCH = "paceline_server.experiments.tasks.launch"
+LONGER = SHORT | {"stop": {"env_steps": 12_000}, "checkpoint": {"every_seconds": 0.5}}
+
+
+def cancel(server, run_id):
+    server.api.post(f"/runs/{run_id}/cancel/")
+    return ended(server, run_id)
+
+
+def test_a_served_run_gives_the_weights_that_the_library_does(server, tmp_path):
+    run_id = server.submit(SHORT)
+    bare = paceline.train(SHORT, out=tmp_path / "run")
+    run = ended(server, run_id)
+    assert (run["status"], run["env_steps"], run["weights_sha256"]) == ("succeeded", 3000, bare.weights_sha256)
+    assert server.api.get(f"/runs/{run_id}/buffer/").json()["pushed"] > 2900
+
+
+def test_a_run_with_rollout_workers_and_uploaded_code_trains(server):
+    spec = SHORT | {"algorithm": "ppo", "workers": {"rollout": 2}}
+    assert ended(server, submit_awkward(server, spec))["status"] == "succeeded"
+
+
+def test_an_env_that_raises_fails_its_run_with_the_traceback(server):
+    run = ended(server, submit_awkward(server, SHORT, trick="raise", at=50))
+    assert run["status"] == "failed"
+    assert "snapped" in run["reason"].partition("\n")[0]
+    assert "awkward_envs.py" in run["reason"]
+
+
+def test_the_children_of_an_env_end_with_its_run(server, tmp_path):
+    run_id = submit_awkward(server, SHORT, trick="fork", note=str(tmp_path / "pid"))
+    child = noted_process(tmp_path / "pid")
+    assert ended(server, run_id)["status"] == "succeeded"
+    assert eventually(lambda: is_gone(child))
+
+
+def test_cancel_ends_a_run_whose_env_is_stuck(server, tmp_path):
+    run_id = submit_awkward(server, ENDLESS, trick="hang", at=2000, note=str(tmp_path / "pid"))
+    trainer = noted_process(tmp_path / "pid")
+    assert cancel(server, run_id)["status"] == "cancelled"
+    assert eventually(lambda: is_gone(trainer))
+
+
+def test_the_same_launch_task_twice_starts_one_trainer(server):
+    run_id = server.submit(ENDLESS)
+    send = f"from paceline_server.celery import app; app.send_task('{LAUNCH}', ({run_id}, 0))\n"
+    subprocess.run([sys.executable, "-c", send * 2], env=os.environ | {"PACELINE_DATA_DIR": server.folder}, check=True)
+    eventually(lambda: not list((server.folder / "broker").glob("*.msg")))
+    until(server, run_id, lambda run: run["seq"] > 3)
+    run = cancel(server, run_id)
+    assert (run["status"], run["epoch"], run["notices"]) == ("cancelled", 1, [])
+
+
+def test_a_killed_trainer_resumes_to_the_curve_and_weights_of_an_undisturbed_run(server, tmp_path):
+    undisturbed = submit_awkward(server, LONGER)
+    killed = submit_awkward(server, LONGER, at=6000, note=str(tmp_path / "pid"))
+    noted_process(tmp_path / "pid").kill()
+    expected, run = ended(server, undisturbed), ended(server, killed)
+    assert (run["status"], run["epoch"], run["weights_sha256"]) == ("succeeded", 2, expected["weights_sha256"])
+    assert "goes on from step" in run["notices"][0]
+    assert curve(server, killed) == curve(server, undisturbed)
+
+
+@pytest.mark.slow
+def test_a_trainer_that_keeps_crashing_fails_its_run(server):
+    run = ended(server, submit_awkward(server, SHORT, trick="crash"))
+    assert (run["status"], run["epoch"]) == ("failed", 3)
+    assert run["reason"].startswith("The trainer was lost 3 times")
+
+
+@pytest.mark.slow
+def test_cancel_does_not_wait_for_the_compiler(server):
+    # A shape that no cache holds.
+    run_id = server.submit(ENDLESS | {"compile": True, "network": {"hidden": [7 + byte for byte in os.urandom(3)]}})
+    until(server, run_id, lambda run: run["phase"] == "compiling")
+    run = cancel(server, run_id)
+    assert (run["status"], run["compiled"], run["updates"]) == ("cancelled", False, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("word", "attempts"), [("uvicorn", 1), ("celery", 1), ("reconcile", 1), ("paceline.dispatch.head", 2)]
+)
+def test_a_run_survives_the_death_of_each_process(server, word, attempts):
+    run_id = server.submit(ENDLESS | {"checkpoint": {"every_seconds": 0.5}})
+    seen = until(server, run_id, lambda run: run["seq"] > 10)["seq"]
+    child_of(server, word).kill()
+    until(server, run_id, lambda run: run["epoch"] == attempts and run["seq"] > seen + 20)
+    assert cancel(server, run_id)["epoch"] == attempts
+    seqs = [seq for seq, *_ in curve(server, run_id)]
+    assert seqs == list(range(1, len(seqs) + 1))
+    assert ended(server, server.submit(SHORT))["status"] == "succeeded"
+
+
+def test_an_oversized_request_is_refused_unread(server):
+    response = server.api.post("/experiments/", content=b"#" * 5 * 2**20)
+    assert (response.status_code, response.json()) == (413, {"detail": "The request is larger than 4 MiB."})
+    assert server.api.post("/experiments/", content=iter([b"#"])).status_code == 411
+
+
+def test_a_second_server_on_one_folder_or_port_is_a_plain_error(server, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        for folder, port, cause in [(server.folder, 0, "already running"), (tmp_path, busy.getsockname()[1], "in use")]:
+            command = [PACELINE, "up", f"--data-dir={folder}", f"--port={port}"]
+            up = subprocess.run(command, capture_output=True, text=True)
+            assert (up.returncode, up.stderr.count("\n")) == (2, 1)
+            assert cause in up.stderr
