@@ -26,6 +26,7 @@ from paceline.data.middleware import PriorityExperienceReplay
 
 ROWS = 1_000_000
 PUSH, EXTEND, UNIFORM, PRIORITISED = "Push 1", "Push 256", "Uniform 256", "Prioritised 256 and update"
+ROW_BY_ROW = "The same, with an `update` call per row"
 ROW, MANY = one_transition(), transitions(BATCH)
 
 
@@ -51,10 +52,10 @@ def with_cpprb() -> dict[str, Work]:
     }
 
 
-def with_sb3() -> dict[str, Work]:
+def with_sb3(timeouts: bool) -> dict[str, Work]:
     def filled(envs: int) -> tuple[ReplayBuffer, Work]:
         spaces = Box(0, 1, (17,)), Box(0, 1, (6,))
-        buffer = ReplayBuffer(ROWS, *spaces, device="cpu", n_envs=envs, handle_timeout_termination=False)
+        buffer = ReplayBuffer(ROWS, *spaces, device="cpu", n_envs=envs, handle_timeout_termination=timeouts)
         step = [*transitions(envs).values(), [{}] * envs]
         while not buffer.full:
             buffer.add(*step)
@@ -86,7 +87,7 @@ def with_tianshou() -> dict[str, Work]:
 
 
 def with_objects(make: Callable[[int], Any], priority: Callable[[Any], Any]) -> dict[str, Work]:
-    """DI-engine's buffer and ours are timed on the very same calls."""
+    """DI-engine's buffer and ours are timed on the same calls, but that only ours can update many rows in one."""
     plain, prioritised = make(ROWS), make(ROWS)
     prioritised.use(priority(prioritised))
     rows = [dict(ROW) for _ in range(ROWS)]
@@ -101,7 +102,17 @@ def with_objects(make: Callable[[int], Any], priority: Callable[[Any], Any]) -> 
             drawn.meta["priority"] = value
             prioritised.update(drawn.index, drawn.data, drawn.meta)
 
-    return {PUSH: partial(plain.push, ROW), UNIFORM: partial(plain.sample, BATCH, replace=True), PRIORITISED: replay}
+    def replay_at_once() -> None:
+        prioritised.update(
+            [row.index for row in prioritised.sample(BATCH, replace=True)], meta={"priority": PRIORITIES}
+        )
+
+    return {
+        PUSH: partial(plain.push, ROW),
+        UNIFORM: partial(plain.sample, BATCH, replace=True),
+        PRIORITISED: replay_at_once if isinstance(prioritised, DequeBuffer) else replay,
+        ROW_BY_ROW: replay,
+    }
 
 
 def compare(title: str, contenders: dict[str, dict[str, Work]], targets: dict[str, float]) -> None:
@@ -125,13 +136,17 @@ def memory() -> None:
     print_table(["`ColumnBuffer` memory", "Resident MB", "Of the raw 165 MB", "Target", ""], rows)
 
 
-def main() -> None:
-    memory()
-    compare(
-        "`ColumnBuffer`",
-        {OURS: ours(), "cpprb": with_cpprb(), "SB3": with_sb3(), "Tianshou": with_tianshou()},
-        {PUSH: 1, EXTEND: 1, UNIFORM: 2, PRIORITISED: 2},
-    )
+def columns() -> None:
+    peers = {
+        "cpprb": with_cpprb(),
+        "SB3": with_sb3(True),
+        "SB3, no timeouts": with_sb3(False),
+        "Tianshou": with_tianshou(),
+    }
+    compare("`ColumnBuffer`", {OURS: ours(), **peers}, {PUSH: 1, EXTEND: 1, UNIFORM: 2, PRIORITISED: 2})
+
+
+def objects() -> None:
     skip_initialisers("ding.data")
     from ding.data import buffer as ding
     from ding.data.buffer.middleware import PriorityExperienceReplay as TheirPriority
@@ -142,9 +157,11 @@ def main() -> None:
             OURS: with_objects(DequeBuffer, PriorityExperienceReplay),
             "DI-engine": with_objects(ding.DequeBuffer, TheirPriority),
         },
-        {PUSH: 2, UNIFORM: 10, PRIORITISED: 50},
+        {PUSH: 2, UNIFORM: 10, PRIORITISED: 50, ROW_BY_ROW: 50},
     )
 
 
 if __name__ == "__main__":
-    main()
+    memory()
+    columns()
+    objects()

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -219,3 +221,17 @@ def test_a_copy_shares_arrays_only_if_shallow(sequences):
     batch.copy()["deep"]["pair"][0][0] = 8
     batch.copy(shallow=True)["x"][0] = 9
     assert (batch["deep"]["pair"][0][0, 0], batch["x"][0]) == (1, 9)
+
+
+@pytest.mark.slow
+def test_ray_hands_out_the_columns_in_its_shared_memory():
+    program = """
+import numpy as np, ray
+from paceline.data import SampleBatch
+from paceline.dispatch.cluster import ensure_ray
+ensure_ray()
+stored = ray.put(SampleBatch(obs={"x": np.ones(1_000_000)}))
+first, second = ray.get(stored), ray.get(stored)
+print(type(first).__name__, np.shares_memory(first["obs"]["x"], second["obs"]["x"]))
+"""
+    assert "SampleBatch True" in subprocess.check_output([sys.executable, "-c", program], text=True)

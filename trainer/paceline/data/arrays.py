@@ -32,7 +32,7 @@ def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
 
 def leaves(tree: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     """Yield each leaf with the keys that lead to it, in the order that `map_leaves` visits them."""
-    if isinstance(tree, dict | tuple):
+    if isinstance(tree, (dict, tuple)):
         for key, value in tree.items() if isinstance(tree, dict) else enumerate(tree):
             yield from leaves(value, (*path, key))
     else:
@@ -131,6 +131,8 @@ def runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 
 def as_dict(columns: Any, what: str) -> dict[Any, Any]:
+    if isinstance(columns, dict):
+        return columns
     if not isinstance(columns, Mapping):
         raise TypeError(f"{what} must be a dict, not {type(columns).__name__}")
-    return columns if isinstance(columns, dict) else dict(columns)
+    return dict(columns)

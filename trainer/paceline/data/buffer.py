@@ -104,7 +104,7 @@ class Buffer(ABC, Generic[Sample]):
             raise ValueError(f"{(stack.needing_groups or ['unroll_len'])[0]} works on groups, so sample needs groupby")
         if unroll_len is not None:
             unroll_len = positive(unroll_len, "unroll_len")
-        if not isinstance(sample_range, slice | None):
+        if sample_range is not None and not isinstance(sample_range, slice):
             raise TypeError(f"sample_range must be a slice, not {sample_range!r}")
         if indices is not None:
             indices = _as_indices(indices)
@@ -136,7 +136,7 @@ class Buffer(ABC, Generic[Sample]):
 
         A row that has left the buffer since it was sampled is skipped, and counted in `dropped_updates`.
         """
-        if isinstance(index, int | np.integer):
+        if isinstance(index, (int, np.integer)):
             data = None if data is None else self._table.store.batch_of(data)
             meta = self._table.meta_of_one(meta)
         meta = {} if meta is None else arrays.as_dict(meta, "meta")

@@ -74,22 +74,24 @@ class _Groups:
     def __init__(self, scores: Any, ids: Any, double: bool) -> None:
         self._groups, self._double = _count_groups(ids, len(scores)), double
         self.ids: Any = ids.astype(np.intp, copy=False) if isinstance(ids, np.ndarray) else ids.long()
-        self._scored, self._scored_ids = None, self.ids
-        self._centred = _widened(scores)
-        sums = self._sum(self._centred)
+        self._scored, self._scored_ids, self._scores = None, self.ids, scores
+        sums = self._sum(scores)
         if not math.isfinite(sums.sum()):
             if (abs(scores) == math.inf).any():
                 raise ValueError("a score is infinite. Use NaN for a score that is to be left out.")
             self._scored = scores == scores
-            self._centred, self._scored_ids = self._centred[self._scored], self.ids[self._scored]
-            sums = self._sum(self._centred)
-        self.size = _widened(self._sum(None))
+            self._scores, self._scored_ids = scores[self._scored], self.ids[self._scored]
+            sums = self._sum(self._scores)
+        self.size = self._sum(None)
         self.others = abs(self.size - 1) + (self.size == 1)
         """The size less one, but never 0."""
-        self.mean = self._centre(sums)
-        if scores.itemsize == self._centred.itemsize:
+        divisor = self.size + (self.size == 0)
+        self.mean = self._estimate = sums / divisor
+        self._correction = None
+        if scores.itemsize == sums.itemsize:
             # With no bits to spare the sum was rounded, and what is left over is the error of the mean.
-            self.mean += self._centre(self._sum(self._centred))
+            self._correction = self._sum(self._deviations()) / divisor
+            self.mean = self._estimate + self._correction
 
     @classmethod
     def of(cls, scores: Any, gidx: Any, device: Any = None) -> "_Groups":
@@ -101,25 +103,33 @@ class _Groups:
         return cls(scores.detach().ravel(), arrays.to_tensor(gidx, scores.device).ravel(), double)
 
     def variance(self) -> Any:
-        return self._sum(self._centred * self._centred) / self.others
+        squares = self._deviations()
+        squares *= squares
+        return self._sum(squares) / self.others
 
     def centred(self) -> Any:
-        return self._centred if self._scored is None else arrays.spread(self._centred, self._scored, len(self.ids))
+        centred = self._deviations()
+        return centred if self._scored is None else arrays.spread(centred, self._scored, len(self.ids))
 
     def result(self, values: Any) -> "Tensor":
         if isinstance(values, np.ndarray):
             return arrays.to_tensor(values.astype(np.float64 if self._double else np.float32, copy=False))
         return values if self._double else values.float()
 
-    def _centre(self, sums: Any) -> Any:
-        means = sums / (self.size + (self.size == 0))
-        self._centred -= means.take(self._scored_ids)
-        return means
+    def _deviations(self) -> Any:
+        deviations = (-self._estimate).take(self._scored_ids)
+        deviations += self._scores
+        if self._correction is not None:
+            deviations -= self._correction.take(self._scored_ids)
+        return deviations
 
     def _sum(self, weights: Any) -> Any:
         if isinstance(self.ids, np.ndarray):
-            return np.bincount(self._scored_ids, weights, self._groups)
-        return self._scored_ids.bincount(weights, self._groups)
+            return np.bincount(self._scored_ids, weights, self._groups).astype(np.float64, copy=False)
+        wide = self.ids.new_zeros(self._groups)
+        wide = wide.float() if wide.is_mps else wide.double()  # Apple's GPUs have no float64.
+        terms = wide.new_ones(len(self._scored_ids)) if weights is None else weights.to(wide)
+        return wide.index_add_(0, self._scored_ids, terms)
 
 
 def _count_groups(ids: Any, scores: int) -> int:
@@ -129,10 +139,3 @@ def _count_groups(ids: Any, scores: int) -> int:
     if type(low) is not int or low < 0 or high > max(scores, 1 << 24):
         raise ValueError(f"group ids must be integers from 0, but run from {low} to {high}. Use as_torch_index.")
     return high + 1
-
-
-def _widened(values: Any) -> Any:
-    """Return a copy in the widest float that its device has."""
-    if isinstance(values, np.ndarray):
-        return values.astype(np.float64)
-    return (values.float() if values.is_mps else values.double()).clone()

@@ -35,14 +35,14 @@ class Write:
             return values
         try:
             if values.dtype == object:
-                return np.array([float(np.reshape(arrays.to_numpy(value), ())[()]) for value in values])
+                return np.array([v if type(v) is float else float(arrays.to_numpy(v).item()) for v in values])
             return values.astype(_FLOAT).reshape(self.count)
         except (TypeError, ValueError):
             raise ValueError(f"meta {key!r} must be one number for each row") from None
 
     def field(self, key: str) -> np.ndarray | None:
         """Return the payload's own entry under `key` for each row, with None for a row that has none."""
-        if isinstance(self.data, Mapping):
+        if isinstance(self.data, (dict, Mapping)):
             return arrays.to_numpy(self.data[key]) if key in self.data else None
         found = [row.get(key) if isinstance(row, Mapping) else None for row in self.data or ()]
         return arrays.object_array(found) if any(value is not None for value in found) else None
