@@ -5,12 +5,12 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 const whole = new Intl.NumberFormat("en");
 const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
 
-/** A few significant digits at any scale: 0.25, 1,234, 45.6k, 3e-4. */
-export function formatNumber(value: number | null | undefined): string {
+/** A few significant digits at any scale: 0.25, 1,234, 45.6k, 3e-5. */
+export function formatNumber(value: number | null | undefined, compactFrom = 1e4): string {
   if (value == null) return NOTHING;
   const size = Math.abs(value);
-  if (size >= 1e15 || (size > 0 && size < 1e-3)) return Number(value.toPrecision(3)).toExponential();
-  return size >= 1e4 ? compact.format(value).replace("K", "k") : plain.format(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-4)) return Number(value.toPrecision(3)).toExponential();
+  return size >= compactFrom ? compact.format(value).replace("K", "k") : plain.format(value);
 }
 
 export const formatCount = (value: number) => whole.format(value);
@@ -36,9 +36,9 @@ export function formatAge(time: string, now: number): string {
   return relative.format(-Math.floor(minutes / (24 * 60)), "day");
 }
 
-/** "samples_per_insert" becomes "Samples per insert". */
+/** "samples_per_insert" or "SamplesPerInsert" becomes "Samples per insert". */
 export function formatKey(key: string): string {
-  const words = key.replaceAll("_", " ").replace(/\b(kl|td|q)\b/g, (word) => word.toUpperCase());
+  const words = key.replace(/_|(?<=[a-z])(?=[A-Z])/g, " ").toLowerCase();
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 

@@ -17,6 +17,7 @@ from paceline_server.data_folder import DATA_DIR_VARIABLE, DataFolder
 from paceline_server.supervisor import KeepsCrashing, Supervisor
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class CannotStart(Exception):
@@ -36,10 +37,11 @@ def serve(host: str, port: int, data_dir: Path | None, example: bool) -> None:
     folder = _open_folder(data_dir)
     with _alone_in(folder):
         port = _free_port(host, port)
-        url = _url(host, port)
-        if not _is_loopback(host):
-            # Other machines know this one by names that we cannot guess, and every request needs a login anyway.
-            os.environ.setdefault("PACELINE_ALLOWED_HOSTS", "*")
+        url = f"http://{_name_in_url(host)}:{port}"
+        if host not in LOOPBACK:
+            # Other machines know this one by names that we cannot guess, and its data needs a login anyway.
+            names = os.environ.get("PACELINE_ALLOWED_HOSTS", "*")
+            os.environ["PACELINE_ALLOWED_HOSTS"] = f"{names},{_name_in_url(host)}"
         _start_django(folder)
         folder.url.write_text(url)
 
@@ -48,7 +50,7 @@ def serve(host: str, port: int, data_dir: Path | None, example: bool) -> None:
         Cluster.objects.all().delete()  # /healthz waits for the new reconciler.
         typer.echo(f"Starting Paceline in {folder.root}")
         with Supervisor(folder, host, port, announce=_warn) as supervisor:
-            if supervisor.supervise(until=lambda: _is_healthy(url)):
+            if supervisor.supervise(until=lambda: Cluster.is_up() and _is_healthy(url)):
                 if example and not Experiment.objects.exists():
                     _submit_example()
                 typer.echo(f"\nPaceline is ready at {url}\nSign in with this link, which works once:\n")
@@ -60,6 +62,8 @@ def serve(host: str, port: int, data_dir: Path | None, example: bool) -> None:
 
 def new_credential(data_dir: Path | None, link: bool) -> str:
     folder = _open_folder(data_dir)
+    if not folder.url.exists():
+        _warn(f"No server has run in {folder.root} yet. If yours keeps its data elsewhere, pass --data-dir.")
     _start_django(folder)
 
     from paceline_server.accounts.models import Token, first_account
@@ -107,13 +111,9 @@ def _free_port(host: str, port: int) -> int:
         raise CannotStart(f"Cannot listen on {host}:{port}: {cause}. Pick another --port or --host.") from None
 
 
-def _is_loopback(host: str) -> bool:
-    return host in ("localhost", "127.0.0.1", "::1")
-
-
-def _url(host: str, port: int) -> str:
+def _name_in_url(host: str) -> str:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"[{host}]" if ":" in host else host
 
 
 def _is_healthy(url: str) -> bool:

@@ -8,9 +8,9 @@ from paceline_server.experiments.models import Experiment, Run
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings():
+def django_db_modify_db_settings(tmp_path_factory):
     # A file, as in a real server: threads that share a database in memory lock each other out.
-    settings.DATABASES["default"]["TEST"]["NAME"] = settings.DATA_FOLDER.root / "test.sqlite3"
+    settings.DATABASES["default"]["TEST"]["NAME"] = tmp_path_factory.mktemp("database") / "test.sqlite3"
 
 
 @pytest.fixture

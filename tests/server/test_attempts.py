@@ -1,9 +1,11 @@
 """Claims, fences, rewinds and admission, on the database alone."""
 
 from paceline.spec.events import Notice, Result, Status
+from paceline_server.experiments.actor import Attempt
 from paceline_server.experiments.admission import admit
 from paceline_server.experiments.ingestion import ingest
 from paceline_server.experiments.models import BufferSnapshot, Cluster, Run
+from paceline_server.experiments.reconciler import Watch
 from tests.server.events import buffer_stats, checkpoint, reports
 
 
@@ -76,6 +78,16 @@ def test_a_failure_keeps_the_progress_and_each_notice_once(run):
     ingest(run, [Notice(message="slow"), *reports(1, 3), Result(status=Status.FAILED, reason="why", notices=["slow"])])
     run = reread(run)
     assert (run.status, run.reason, run.env_steps, run.notices) == ("failed", "why", 30, ["slow"])
+
+
+def test_a_reason_that_is_not_unicode_is_escaped(run):
+    ingest(run, [Result(status=Status.FAILED, reason="no file caf\udce9")])
+    assert reread(run).reason == r"no file caf\udce9"
+
+
+def test_events_that_cannot_be_stored_fail_only_their_run(run):
+    Watch(Attempt(run.pk, run.epoch)).store(run, reports(1, 2) + reports(2, 2))
+    assert (reread(run).status, seqs(run)) == ("failed", [])
 
 
 def test_runs_start_in_order_and_the_others_say_why_they_wait(run, queue_run):

@@ -44,9 +44,9 @@ def test_a_bad_query_is_named(api, run, query):
     assert (response.status_code, list(response.json())) == (400, re.findall(r"\?(\w+)", query))
 
 
-@pytest.mark.parametrize("run_id", ["999", "abc", str(10**30)])
-def test_an_unknown_run_is_not_found(api, run_id):
-    assert api.get(f"/api/v1/runs/{run_id}/").status_code == 404
+@pytest.mark.parametrize("route", ["999/", "abc/", f"{10**30}/", "?cursor=zz", "?cursor=cD1hYmM="])
+def test_an_unknown_run_or_page_is_not_found(api, route):
+    assert api.get(f"/api/v1/runs/{route}").status_code == 404
 
 
 def test_a_metric_that_is_not_finite_is_a_gap_in_strict_json(api, run):

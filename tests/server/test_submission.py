@@ -110,7 +110,9 @@ def test_the_permission_lets_a_member_upload_code(member):
     assert bytes(CodeFile.objects.get(name="mine.py").content) == b"print('noise')"
 
 
-@pytest.mark.parametrize("asks", [{"code": [__file__]}, {"sweep": {"code": [["../manage.py"]]}}])
+@pytest.mark.parametrize(
+    "asks", [{"code": [__file__]}, {"code": ["\ud800.py"]}, {"sweep": {"code": [["../manage.py"]]}}]
+)
 def test_code_is_never_a_path_on_the_server(api, asks):
     assert "was not uploaded" in refusal(post(api, PPO | asks))["code"]
 

@@ -40,6 +40,12 @@ def test_an_env_that_raises_fails_its_run_with_the_traceback(server):
     assert "awkward_envs.py" in run["reason"]
 
 
+def test_a_diverged_run_says_so(server):
+    run = ended(server, server.submit(SHORT | {"params": {"learning_rate": 1e25}}))
+    assert run["status"] == "failed"
+    assert "diverged" in run["reason"]
+
+
 def test_the_children_of_an_env_end_with_its_run(server, tmp_path):
     run_id = submit_awkward(server, SHORT, trick="fork", note=str(tmp_path / "pid"))
     child = noted_process(tmp_path / "pid")

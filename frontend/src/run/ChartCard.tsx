@@ -19,11 +19,11 @@ export function ChartCard({ metric, title = metric, series, explanation, target 
   return (
     <figure className="card chart-card" aria-label={title}>
       <header>
-        <h3>{title}</h3>
+        <h3 title={metric}>{title}</h3>
         {drawable && (
           <p className="reading">
-            {pointed !== null && <small>step {formatNumber(series.env_steps[pointed])}</small>}
             <b>{formatNumber(series.values.at(pointed ?? -1))}</b>
+            {pointed !== null && <small>at step {formatNumber(series.env_steps[pointed])}</small>}
           </p>
         )}
       </header>

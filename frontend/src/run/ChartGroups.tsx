@@ -1,3 +1,5 @@
+import type { CSSProperties } from "react";
+
 import { formatKey } from "../format";
 import { ChartCard } from "./ChartCard";
 import type { Curves } from "./liveRun";
@@ -15,6 +17,9 @@ function topicOf(metric: string): string {
   return Object.keys(TOPICS).find((topic) => TOPICS[topic]!.includes(prefix)) ?? formatKey(prefix);
 }
 
+/** Six charts make two rows of three, and not five and a stray. */
+const evenColumns = (count: number) => Math.max(3, Math.ceil(count / Math.ceil(count / 5)));
+
 export function ChartGroups({ curves, explanations }: { curves: Curves; explanations: Record<string, string> }) {
   const metrics = Object.keys(curves).sort();
   return [...new Set([...Object.keys(TOPICS), ...metrics.map(topicOf)])].map((topic) => {
@@ -23,7 +28,7 @@ export function ChartGroups({ curves, explanations }: { curves: Curves; explanat
       members.length > 0 && (
         <section key={topic} className="topic">
           <h2>{topic}</h2>
-          <div className="charts">
+          <div className="charts" style={{ "--columns": evenColumns(members.length) } as CSSProperties}>
             {members.map((metric) => (
               <ChartCard key={metric} metric={metric} series={curves[metric]} explanation={explanations[metric]} />
             ))}

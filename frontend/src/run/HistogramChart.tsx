@@ -1,11 +1,19 @@
 import type { Histogram } from "../api/types";
 import { formatCount, formatKey, formatNumber } from "../format";
 
+const UNITS: Record<string, string> = {
+  age: "in pushes",
+  priority: "on a log scale",
+  staleness: "in updates",
+};
+
 export function HistogramChart({ name, histogram: { edges, counts } }: { name: string; histogram: Histogram }) {
   const tallest = Math.max(1, ...counts);
   return (
     <figure className="histogram">
-      <figcaption>{formatKey(name)}</figcaption>
+      <figcaption>
+        {formatKey(name)} <small>{UNITS[name]}</small>
+      </figcaption>
       <svg viewBox={`0 0 ${counts.length} 1`} preserveAspectRatio="none" role="img" aria-label={`Rows by ${name}`}>
         {counts.map((count, bin) => {
           // A bin that holds anything stays visible: the rare rows are the interesting ones.

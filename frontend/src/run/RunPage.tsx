@@ -26,7 +26,7 @@ export function RunPage({ id }: { id: number }) {
       {(run.seq > 0 || !hasEnded(run)) && (
         <div className="overview">
           <ChartCard
-            title="Episode return"
+            title="Episode return by env steps"
             metric={RETURN}
             series={returns}
             explanation={explanations[RETURN]}

@@ -15,7 +15,10 @@ export function plotOptions(
     font: FONT,
     stroke: colour("--muted"),
     ticks: { show: false },
-    values: (_, ticks) => ticks.map((tick) => formatNumber(tick)),
+    values: (_, ticks) => {
+      const exact = ticks.every((tick) => tick % 100 === 0); // Or 1,001 and 1,002 would both read "1k".
+      return ticks.map((tick) => formatNumber(tick, exact ? 1e3 : 1e6));
+    },
   };
 
   function drawTarget(plot: uPlot) {
@@ -38,7 +41,12 @@ export function plotOptions(
     height: frame.clientHeight,
     padding: [8, 14, 0, 0],
     legend: { show: false },
-    cursor: { y: false, drag: { x: false }, sync: { key: "run" }, points: { size: 7, fill: colour("--accent") } },
+    cursor: {
+      y: false,
+      drag: { x: false },
+      sync: { key: "run" },
+      points: { size: 7, fill: "var(--accent)", stroke: "var(--accent)" },
+    },
     scales: {
       x: { time: false, range: (_, _first, last) => [0, last || 1] },
       y: {
@@ -49,8 +57,8 @@ export function plotOptions(
       },
     },
     axes: [
-      { ...axis, size: 24, space: 70, grid: { show: false } },
-      { ...axis, size: 48, space: 32, grid: { stroke: colour("--grid"), width: 1 } },
+      { ...axis, size: 24, space: 56, grid: { show: false } },
+      { ...axis, size: 50, space: 26, grid: { stroke: colour("--grid"), width: 1 } },
     ],
     series: [
       {},

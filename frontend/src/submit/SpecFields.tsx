@@ -42,8 +42,8 @@ export function SpecFields({ text, onChange, onFiles, algorithms, problems }: Pr
       <Field label="Stop after env steps" {...bind("stop.env_steps")} placeholder="No limit" />
       <Field label="Stop at return" {...bind("stop.episode_return")} placeholder="No target" />
       <Field
-        label="Seeds"
-        placeholder="0, or 0, 1, 2 for three runs"
+        label="Seeds, one run each"
+        placeholder="0"
         value={readValue(spec, "seeds") || readValue(spec, "seed")}
         onChange={(seeds) => onChange(withSeeds(text, seeds))}
         problems={problemsAt("seed", "seeds")}

@@ -8,9 +8,12 @@ from django.utils import timezone
 
 
 def first_account() -> User:
-    """Return the oldest admin. A new server gets one, with no password: it signs in by link."""
+    """Return the oldest admin. A server that has none gets one, with no password: it signs in by link."""
     admin = User.objects.filter(is_superuser=True, is_active=True).order_by("pk").first()
-    return admin or User.objects.create_superuser("admin")
+    if admin:
+        return admin
+    demoted = User.objects.filter(username="admin").exists()
+    return User.objects.create_superuser(f"admin-{secrets.token_hex(2)}" if demoted else "admin")
 
 
 class Credential(models.Model):

@@ -50,5 +50,6 @@ def ingest(run: Run, batch: Sequence[events.Event]) -> bool:
     if result and result.status == Status.PAUSED:
         run.suspend()
     elif result:
-        run.finish(result.status, result.reason)
+        # An exception's text may hold what is not Unicode, such as an undecodable file name.
+        run.finish(result.status, result.reason.encode(errors="backslashreplace").decode())
     return True

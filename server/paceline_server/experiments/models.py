@@ -181,7 +181,8 @@ class Run(models.Model):
         return list(dict.fromkeys([*self.notices, *messages]))[-MAX_NOTICES:]
 
     def _way_on(self) -> str:
-        return f"goes on from step {self.checkpoint['env_steps']:,}" if self.checkpoint else "starts again"
+        steps = self.checkpoint.get("env_steps")
+        return f"goes on from step {steps:,}" if steps else "starts again"
 
 
 def _ending(status: Status, reason: str = "") -> dict[str, Any]:

@@ -4,11 +4,12 @@ import logging
 import time
 
 import ray
+from django.db import OperationalError
 from django.db.models import Max
 from ray.actor import ActorHandle
 from ray.exceptions import ActorUnavailableError, RayError
 
-from paceline.spec.events import Checkpoint, Status
+from paceline.spec.events import Checkpoint, Event, Status
 from paceline_server.experiments.actor import NAME_PREFIX, Attempt, find_actor
 from paceline_server.experiments.admission import admit
 from paceline_server.experiments.ingestion import ingest
@@ -57,7 +58,7 @@ class Watch:
             self.answer, self._asked_after = self.actor.poll.remote(run.events_stored, stopping), run.events_stored
 
     def receive(self, run: Run) -> None:
-        """Store the answer, which has arrived."""
+        """Act on the answer, which has arrived."""
         assert self.answer is not None
         answer, self.answer = self.answer, None
         try:
@@ -71,7 +72,17 @@ class Watch:
         if batch is None:
             self._note_unstarted(run)
         elif batch and run.events_stored == self._asked_after:
+            self.store(run, batch)
+
+    def store(self, run: Run, batch: list[Event]) -> None:
+        try:
             self.trainer_waits = ingest(run, batch) and isinstance(batch[-1], Checkpoint)
+        except OperationalError:
+            raise  # The database is at fault. The trainer keeps the batch for the next reconciler.
+        except Exception as error:
+            # The same batch would come again and again, and stop every other run's reports.
+            logger.exception("Cannot store the events of %s", self.attempt.name)
+            run.finish(Status.FAILED, f"The server could not store what the run reported: {error!a}")
 
     def _note_unstarted(self, run: Run) -> None:
         self._unstarted_since = self._unstarted_since or time.monotonic()
