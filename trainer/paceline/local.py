@@ -43,7 +43,7 @@ class LocalRun(NamedTuple):
         with (
             _interruptible() as interrupt,
             closing(run(self.spec, self.folder.path, newest, interrupt, self.plan)) as events,
-        ):  # type: ignore[type-var]
+        ):
             for event in events:
                 if not isinstance(event, Result):
                     on_event(event)
@@ -152,7 +152,7 @@ def train(
 ) -> LocalResult:
     """Train one run into `out`, or into a new folder under `runs/`. `on_event` is given each report as it is made.
 
-    A bad spec raises `SpecError` before anything starts. A run that fails is logged, and returns a result that says why.
+    A bad spec raises `SpecError` before anything starts. A run that fails is logged, and its result says why.
     `resume` goes on from the newest checkpoint in `out`, also past an earlier stop.
     """
     spec = load_spec(spec)

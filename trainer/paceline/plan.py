@@ -167,6 +167,8 @@ def plan_run(spec: Spec) -> Plan:
     spaces, params, cores = _inspect_env(spec), spec.params, _cores()
     steps, updates, rows = iteration_steps(spec), _iteration_updates(spec), batch_rows(spec)
     _check_memory(spec, spaces, steps, rows)
+    if isinstance(params, ImpalaParams) and spec.buffer and spec.buffer.size < rows:
+        raise SpecError.at("buffer.size", f"holds {spec.buffer.size} steps, and one update needs {rows}.")
     shards = params.replay_shards if isinstance(params, ShardedReplayParams) and params.remote_shards else 0
     workers = spec.workers.rollout + shards
     if workers > WORKERS_PER_CORE * cores:

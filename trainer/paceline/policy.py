@@ -31,8 +31,7 @@ def read_versioned(path: Path) -> dict[str, Any]:
 class Policy:
     def __init__(self, spec: Spec, model: Model, weights: Weights) -> None:
         self.spec, self.weights = spec, weights
-        self._model = model
-        self.reset()
+        self._model, self._memory = model, model.initial_memory(1)
 
     def act(self, observation: Any) -> Any:
         """Return the greedy action for one observation of the env that `make_env` gives."""

@@ -61,9 +61,9 @@ class OnPolicyCollector(Collector):
         wipe_memory(-1)
 
         final_values = np.zeros(shape, np.float32)
-        truncating = (rollout.ended & ~rollout.terminated).any(1)
+        truncating = set((rollout.ended & ~rollout.terminated).nonzero()[0].tolist())
         for step, envs, observation in rollout.endings:
-            if truncating[step]:
+            if step in truncating:
                 memory = [part[envs] for part in after[step]]
                 final_values[step, envs] = model.value(w, model.observe(w, observation, memory)[0])
         log_probs = model.distribution.log_prob(w, np.concatenate(outputs), _rows(rollout.actions))

@@ -29,7 +29,7 @@ class Step:
         self._update, self._state_names = update, list(state)
         # torch's allocator aligns memory as compiled code expects, and numpy's does not.
         staged = {name: torch.zeros_like(torch.from_numpy(example)) for name, example in batch.items()}
-        self._columns = {name: tensor.numpy() for name, tensor in staged.items()}
+        self.columns = {name: tensor.numpy() for name, tensor in staged.items()}
         on_device = [tensor.to(device) for tensor in staged.values()]
         self._transfers = [] if device.type == "cpu" else list(zip(on_device, staged.values(), strict=True))
         self.inputs = [*state.values(), *on_device, self.totals]
@@ -38,7 +38,7 @@ class Step:
     def __call__(self, batch: Mapping[str, np.ndarray]) -> None:
         """Run one update. A column with too few rows is filled up with zeros."""
         column_of = dict.__getitem__
-        for name, column in self._columns.items():
+        for name, column in self.columns.items():
             values = column_of(batch, name)  # type: ignore[arg-type]
             if len(values) == len(column):
                 column[...] = values
@@ -52,7 +52,7 @@ class Step:
         """Do the whole step on tensors in the order of `inputs`. This is the function that is traced."""
         state = dict(zip(self._state_names, inputs, strict=False))
         *columns, totals = inputs[len(state) :]
-        changes, metrics = self._update(state, dict(zip(self._columns, columns, strict=True)))
+        changes, metrics = self._update(state, dict(zip(self.columns, columns, strict=True)))
         with torch.no_grad():
             values = torch.stack([metrics[name].reshape(()) for name in self.metrics] + [totals.new_ones(())])
             for name, value in changes.items():

@@ -4,6 +4,7 @@ import json
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,12 +15,37 @@ _OPTIONS = {
     # Otherwise Inductor compiles a test program for each instruction set, which takes as long as the step.
     "cpp.vec_isa_ok": True,
     "aot_inductor.enable_line_tables": False,
+    # From exp, which is three times as fast as the library's tanh, and within 2e-7 of it.
+    "cpp.use_decompose_tanh": True,
+    # It would put `_addmm` together again.
+    "pattern_matcher": False,
+}
+_THIN = 4
+
+
+def _mm(a: Tensor, b: Tensor) -> Tensor:
+    """Write thin products as sums, which fuse with what follows, and leave the others to BLAS."""
+    if a.shape[1] <= _THIN:
+        return sum((a[:, k : k + 1] * b[k] for k in range(1, a.shape[1])), a[:, :1] * b[0])
+    if b.shape[1] == 1:
+        return (a * b.T).sum(1, keepdim=True)
+    return NotImplemented
+
+
+def _addmm(bias: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """Add the bias in the activation's loop. BLAS would first copy it into every row."""
+    return a @ b + bias
+
+
+_DECOMPOSITIONS: dict[Any, Callable[..., Tensor]] = {
+    torch.ops.aten.mm.default: _mm,
+    torch.ops.aten.addmm.default: _addmm,
 }
 
 
 def trace(function: Callable[..., Tensor], inputs: Sequence[Tensor]) -> GraphModule:
     """Return the graph of all that `function` does, backward passes included."""
-    return make_fx(lambda *tensors: function(*tensors), tracing_mode="fake")(*inputs)
+    return make_fx(lambda *tensors: function(*tensors), _DECOMPOSITIONS, tracing_mode="fake")(*inputs)
 
 
 def fingerprint(graph: GraphModule) -> str:

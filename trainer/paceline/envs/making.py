@@ -74,7 +74,8 @@ def build_env(settings: Env, code: Iterable[Path] = (), **kwargs: Any) -> gymnas
     if atari:
         env = AtariPreprocessing(env, frame_skip=frame_skip)
     for wrapper in settings.wrappers:
-        env = load_env_creator(wrapper.id)(env, **wrapper.kwargs)  # type: ignore[misc]
+        wrap: Any = load_env_creator(wrapper.id)
+        env = wrap(env, **wrapper.kwargs)
     if (frames := settings.frame_stack or (4 if atari else 1)) > 1:
         env = FrameStackObservation(env, frames)
     return env

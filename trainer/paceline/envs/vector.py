@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from paceline.envs.making import build_env, import_code, registration
 from paceline.envs.rollout import Ending, Rollout
@@ -140,8 +141,8 @@ class SeparateEnvs(VectorEnv):
 class NativeCartPoles(VectorEnv):
     """Gymnasium's vectorised CartPole, made to reset within the ending step and not waste the one after it."""
 
-    def __init__(self, spec: Spec, seed: np.random.SeedSequence) -> None:
-        self._env: Any = gymnasium.make_vec(spec.env.id, spec.num_envs, "vector_entry_point")
+    def __init__(self, entry: EnvSpec, copies: int, seed: np.random.SeedSequence) -> None:
+        self._env: Any = gymnasium.make_vec(entry, copies, "vector_entry_point")
         self.observation = [self._env.reset(seed=int(seed.generate_state(1)[0]))[0]]
 
     def step(self, rollout: Rollout, step: int) -> None:
@@ -177,5 +178,5 @@ def vector_env(spec: Spec, spaces: Spaces, seed: np.random.SeedSequence) -> Vect
     entry, settings = registration(spec.env), spec.env
     plain = not (settings.kwargs or settings.wrappers or settings.frame_stack)
     if plain and entry and entry.vector_entry_point == _CARTPOLE and not entry.kwargs and spec.num_envs >= _NATIVE_FROM:
-        return NativeCartPoles(spec, seed)
+        return NativeCartPoles(entry, spec.num_envs, seed)
     return SeparateEnvs(spec, spaces, seed)

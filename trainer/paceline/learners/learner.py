@@ -51,7 +51,8 @@ class Learner(ABC):
         self.state = {group: tensor.to(device) for group, tensor in host.items()}
         for group in self.trained:
             zeros = torch.zeros_like(self.state[group])
-            self.state |= {f"{group}.mean": zeros, f"{group}.square": zeros.clone(), f"{group}.steps": zeros.sum()}
+            self.state |= {f"{group}.mean": zeros, f"{group}.square": zeros.clone()}
+            self.state[f"{group}.filled"] = zeros.new_zeros(2)
         self.state |= {f"{group}.target": self.state[group].clone() for group in self.targets}
 
         numbers = {name: value for name, value in spec.params if isinstance(value, float | Schedule)}
@@ -169,7 +170,7 @@ class Learner(ABC):
         norm = torch.linalg.vector_norm(gradient)
         if self.spec.params.max_grad_norm is not None:
             gradient = clip_norm(gradient, norm, hyper.max_grad_norm)
-        names = (group, f"{group}.mean", f"{group}.square", f"{group}.steps")
+        names = (group, f"{group}.mean", f"{group}.square", f"{group}.filled")
         after = adam(AdamState(*(state[name] for name in names)), gradient, hyper.learning_rate, self.adam_epsilon)
         return dict(zip(names, after, strict=True)), norm
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 BETA_1, BETA_2 = 0.9, 0.999
@@ -10,20 +11,22 @@ _FLOOR = 1e-30
 
 
 class AdamState(NamedTuple):
+    """All but `parameters` start as zeros."""
+
     parameters: Tensor
     mean: Tensor
     square: Tensor
-    steps: Tensor
+    filled: Tensor
+    """1 - beta ** steps for each moment. As a power, compiled code would work it out anew for every parameter."""
 
 
 def adam(state: AdamState, gradient: Tensor, learning_rate: Tensor, epsilon: float) -> AdamState:
-    """Return the state after one step. `steps` and `learning_rate` are scalars."""
-    steps = state.steps + 1
+    """Return the state after one step."""
     mean = state.mean.lerp(gradient, 1 - BETA_1) + _FLOOR
     square = state.square.lerp(gradient * gradient, 1 - BETA_2) + _FLOOR
-    root = (1 - BETA_2**steps).sqrt()
-    step_size = learning_rate * root / (1 - BETA_1**steps)
-    return AdamState(state.parameters - step_size * mean / (square.sqrt() + epsilon * root), mean, square, steps)
+    first, second = state.filled[0] * BETA_1 + (1 - BETA_1), state.filled[1] * BETA_2 + (1 - BETA_2)
+    step = learning_rate / first * mean / ((square * (1 / second)).sqrt() + epsilon)
+    return AdamState(state.parameters - step, mean, square, torch.stack([first, second]))
 
 
 def clip_norm(gradient: Tensor, norm: Tensor, limit: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -36,7 +36,7 @@ def run(
     start_from: str | None = None,
     interrupt: threading.Event | None = None,
     plan: Plan | None = None,
-) -> Iterator[Event]:
+) -> Generator[Event, None, None]:
     """Train into `out`. The last event is a `Result`, also if the run fails.
 
     `start_from` names a checkpoint in `out`, and whatever came after it there is dropped. When `interrupt` is set, the

@@ -64,7 +64,7 @@ class Spec(Section):
     threads: PositiveCount | None = Field(None, le=1024, description="CPU threads for updates. Null: by their size.")
     network: Network = Network.model_construct()
     normalize: Normalize = Normalize.model_construct()
-    params: SerializeAsAny[Params] = Field({}, validate_default=True)  # type: ignore[assignment]
+    params: SerializeAsAny[Params] = Field({}, validate_default=True)
     buffer: Buffer | None = Field(None, description="For the algorithms that learn from one.")
     dispatch: Literal["default"] = Field("default", description="The dispatch profile.")
     evaluation: Evaluation = Evaluation.model_construct()
@@ -187,7 +187,7 @@ def parse_spec(document: Mapping[str, Any], folder: Path | None = None) -> Spec:
 def load_spec(source: "Spec | Mapping[str, Any] | str | Path", overrides: Mapping[str, Any] | None = None) -> Spec:
     """Return the spec in a dict or a file, with values set at the dotted keys of `overrides`."""
     if isinstance(source, Spec):
-        source, folder = source._source, source._folder or Path.cwd()
+        folder, source = source._folder or Path.cwd(), source._source
     elif isinstance(source, str | Path):
         path = Path(source).expanduser()
         source, folder = read_file(path), path.parent

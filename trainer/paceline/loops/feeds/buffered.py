@@ -69,7 +69,7 @@ class Replay(Feed):
 
 
 class Trajectories(Feed):
-    """A buffer whose rows are whole rollouts. For each row that comes, `max_use` are drawn, or one with no such limit."""
+    """A buffer whose rows are whole rollouts. For each row that comes, `max_use` are drawn, or else one."""
 
     def __init__(self, spec: Spec, learner: Learner, rng: np.random.Generator) -> None:
         super().__init__(spec, learner, rng)

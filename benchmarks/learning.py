@@ -1,0 +1,75 @@
+"""Train every example on several seeds, print the scores, and draw the curves."""
+
+import argparse
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import fmean
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from benchmarks.runs import pick, train
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = {path.stem: path for path in sorted((ROOT / "examples").glob("*.yaml"))}
+FINAL_EVALUATION = ["evaluation.every_steps=1e15", "evaluation.episodes=100"]
+COLUMNS = 4
+
+
+def run(name: str, seed: int, folder: Path) -> dict:
+    """Return one run's result and curve. They are kept, so that the suite can be interrupted and go on."""
+    kept, source = folder / f"{name}-{seed}.json", EXAMPLES[name].read_text()
+    if not kept.exists() or json.loads(kept.read_text())["source"] != source:
+        # An Atari game is here to show that it trains: its episodes are too long to play a hundred.
+        reports, result = train(EXAMPLES[name], f"seed={seed}", *(FINAL_EVALUATION if "evaluation" in source else []))
+        curve = [(report["env_steps"], report["metrics"]["episode/return_mean"]) for report in reports]
+        kept.write_text(json.dumps({"source": source, "result": result, "curve": curve}))
+    return json.loads(kept.read_text())
+
+
+def draw(runs: dict[str, list[dict]], path: Path) -> None:
+    rows = -(-len(runs) // COLUMNS)
+    figure = Figure(figsize=(3 * COLUMNS, 2.1 * rows), layout="constrained")
+    for position, (name, seeds) in enumerate(runs.items(), 1):
+        axes = figure.add_subplot(rows, COLUMNS, position, title=name)
+        for seed in seeds:
+            axes.plot(*zip(*seed["curve"], strict=True), linewidth=1.2)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.supxlabel("env steps")
+    figure.supylabel("mean return of the last 20 training episodes")
+    figure.savefig(path, dpi=90)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks learning", description=__doc__)
+    parser.add_argument("examples", nargs="*", help=f"any of {', '.join(EXAMPLES)}; all by default")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
+    parser.add_argument("--out", type=Path, default=ROOT / "runs/learning", help="delete it to start afresh")
+    options = parser.parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
+    print("| Example | Env steps | Greedy return, by seed | Mean | Training return, by seed |\n|---|--:|--:|--:|--:|")
+    runs = {}
+    with ThreadPoolExecutor(options.jobs) as pool:
+        started = {
+            name: [pool.submit(run, name, seed, options.out) for seed in range(options.seeds)]
+            for name in pick(EXAMPLES, options.examples)
+        }
+        for name, seeds in started.items():
+            runs[name] = [seed.result() for seed in seeds]
+            results = [seed["result"] for seed in runs[name]]
+            greedy, training = (
+                [result["metrics"][key] for result in results if result["metrics"].get(key) is not None]
+                for key in ("eval/return_mean", "episode/return_mean")
+            )
+            cells = [f"{max(result['env_steps'] for result in results):,}", ", ".join(f"{x:.0f}" for x in greedy)]
+            cells += [f"{fmean(greedy):.0f}" if greedy else "", ", ".join(f"{x:.0f}" for x in training)]
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    draw(runs, options.out / "learning.png")
+    print(f"\nCurves: {options.out / 'learning.png'}")
+
+
+if __name__ == "__main__":
+    main()
