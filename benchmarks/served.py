@@ -51,7 +51,7 @@ class Server:
         self.process = subprocess.Popen(self._command, stdout=subprocess.PIPE, text=True, env=self._env)
         assert self.process.stdout is not None
         try:
-            found = next(filter(None, (re.search(r"(http\S+)/login/\w+", line) for line in self.process.stdout)), None)
+            found = next(filter(None, (re.search(r"(http\S+)/login/\S+", line) for line in self.process.stdout)), None)
             if found is None:
                 raise RuntimeError(f"`paceline up` ended with status {self.process.wait()}. See {self.folder}/logs.")
             self.link, self.url = found[0], found[1]

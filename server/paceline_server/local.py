@@ -51,10 +51,9 @@ def serve(host: str, port: int, data_dir: Path | None, example: bool) -> None:
         typer.echo(f"Starting Paceline in {folder.root}")
         with Supervisor(folder, host, port, announce=_warn) as supervisor:
             if supervisor.supervise(until=lambda: Cluster.is_up() and _is_healthy(url)):
-                if example and not Experiment.objects.exists():
-                    _submit_example()
+                landing = _submit_example() if example and not Experiment.objects.exists() else ""
                 typer.echo(f"\nPaceline is ready at {url}\nSign in with this link, which works once:\n")
-                typer.secho(f"    {_login_link(folder)}\n", bold=True)
+                typer.secho(f"    {_login_link(folder)}{landing}\n", bold=True)
                 supervisor.supervise()
             with contextlib.suppress(OSError):  # The terminal may be gone.
                 typer.echo("Stopping once every run has a checkpoint. Press Ctrl-C again to stop now.")
@@ -132,15 +131,18 @@ def _login_link(folder: DataFolder) -> str:
     return f"{url}/login/{LoginLink.issue(first_account())}"
 
 
-def _submit_example() -> None:
+def _submit_example() -> str:
+    """Return the query that takes a login link to the example's page."""
     from paceline_server.accounts.models import first_account
     from paceline_server.dashboard.catalog import examples
     from paceline_server.experiments.submission import submit
 
     try:
-        submit(read_document(examples()[0].text), {}, first_account())
+        experiment = submit(read_document(examples()[0].text), {}, first_account())
     except SpecError as error:
         _warn(f"The example cannot run here: {error}")
+        return ""
+    return f"?next=/runs/{experiment.runs.get().pk}"
 
 
 def _warn(message: str) -> None:

@@ -4,6 +4,7 @@ import ipaddress
 import re
 import shutil
 
+import httpx
 import pytest
 
 from benchmarks.served import Server, eventually
@@ -14,6 +15,7 @@ def test_ctrl_c_checkpoints_and_leaves_no_process_and_the_next_start_goes_on(tmp
     with Server(tmp_path / "data", "--example") as server:
         [example] = server.api.get("/runs/").json()["results"]
         assert (example["algorithm"], example["env"]) == ("dqn", "CartPole-v1")
+        assert httpx.get(server.link, trust_env=False).headers["Location"] == f"/runs/{example['id']}"
         server.api.post(f"/runs/{example['id']}/cancel/")
         run_id = submit_awkward(server, ENDLESS, trick="fork", note=str(tmp_path / "pid"))
         until(server, run_id, lambda run: run["seq"] > 3)

@@ -40,6 +40,13 @@ def test_a_login_link_works_once(owner):
     assert [client.get("/api/v1/runs/").status_code for client in (first, second)] == [200, 401]
 
 
+@pytest.mark.parametrize(
+    ("page", "landing"), [("/runs/1", "/runs/1"), ("//else.example", "/"), ("https://a.example", "/")]
+)
+def test_a_login_link_leads_only_to_our_own_pages(client, owner, page, landing):
+    assert client.get(f"/login/{LoginLink.issue(owner)}", {"next": page}).url == landing
+
+
 def test_a_login_link_expires_and_is_no_token(owner):
     secret = LoginLink.issue(owner)
     assert Token.user_for(f"Bearer {secret}") is None

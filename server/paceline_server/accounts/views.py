@@ -1,7 +1,7 @@
 from django.contrib.auth import login, logout
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import get_token
-from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 from drf_spectacular.utils import extend_schema
@@ -18,7 +18,11 @@ from paceline_server.accounts.models import LoginLink
 def follow_login_link(request: HttpRequest, secret: str) -> HttpResponse:
     if user := LoginLink.redeem(secret):
         login(request, user)
-    return redirect("/" if request.user.is_authenticated else "/?link=spent")
+    if not request.user.is_authenticated:
+        return HttpResponseRedirect("/?link=spent")
+    page = request.GET.get("next", "")
+    ours = page.startswith("/") and url_has_allowed_host_and_scheme(page, allowed_hosts=None)
+    return HttpResponseRedirect(page if ours else "/")
 
 
 class AccountSerializer(serializers.Serializer):

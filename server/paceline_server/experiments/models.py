@@ -49,6 +49,7 @@ class Experiment(models.Model):
     spec = models.JSONField()
     created_at = models.DateTimeField(auto_now_add=True)
 
+    runs: models.Manager["Run"]
     code_files: models.Manager["CodeFile"]
 
     class Meta:
