@@ -18,11 +18,13 @@ if TYPE_CHECKING:
         register_dispatch_mode,
         update_dispatch_mode,
     )
+    from paceline.dispatch.shards import IS_PADDING
     from paceline.dispatch.worker import Worker, register
     from paceline.spec.recipes import Recipe
 
 __all__ = [
     "DISPATCH_MODE_FN_REGISTRY",
+    "IS_PADDING",
     "Call",
     "Dispatch",
     "Execute",
@@ -47,7 +49,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that the processes of a head start without numpy and pydantic.
     if name in __all__:
-        for part in ("errors", "futures", "partition", "modes", "registry", "worker", "group"):
+        for part in ("errors", "futures", "partition", "shards", "modes", "registry", "worker", "group"):
             if name in (members := vars(import_module(f"{__name__}.{part}"))):
                 return globals().setdefault(name, members[name])
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
+import numpy as np
+
 from paceline.dispatch import modes
 from paceline.dispatch.cluster import ensure_ray
 from paceline.dispatch.errors import WorkerDied, WorkerError
 from paceline.dispatch.futures import Future, GroupFuture
-from paceline.dispatch.host import Blueprint, Relay
+from paceline.dispatch.host import LOAD_FIELDS, Blueprint, Relay, Totals
 from paceline.dispatch.local_backend import LocalBackend
 from paceline.dispatch.registry import get_predefined_dispatch_fn
 from paceline.dispatch.worker import Declaration, Worker, declarations
@@ -38,14 +40,22 @@ class Backend(Protocol):
     def share(self, value: Any) -> Any:
         """Return `value`, or `put` it if that is cheaper than sending it to several workers."""
 
+    def totals(self, rank: int) -> Totals:
+        """Return what this worker is known to have done, without asking it."""
+
     def stop(self, rank: int) -> None: ...
+
+    def close(self) -> None:
+        """Stop every worker, and give back what was reserved."""
 
 
 class WorkerGroup:
     """`world_size` workers made as `cls(*args, **kwargs)`, whose registered methods are methods of the group.
 
     `timeout` is how many seconds the start, or a call, may take on Ray; None is for ever. `recipes` tunes methods by
-    name. The local backend reserves no CPUs or GPUs, and cannot interrupt a call.
+    name. `placement` is "spread" over the nodes, or "together": on as few as possible, and reserved all at once, so
+    that two groups cannot each hold half of what they need. The local backend reserves nothing, and cannot interrupt
+    a call.
     """
 
     def __init__(
@@ -59,6 +69,7 @@ class WorkerGroup:
         gpus_per_worker: float = 0,
         timeout: float | None = 600,
         recipes: Mapping[str, Recipe | dict[str, Any]] | None = None,
+        placement: str = "spread",
     ) -> None:
         if not (isinstance(cls, type) and issubclass(cls, Worker)):
             raise TypeError(f"cls: expected a subclass of Worker, got {cls!r}.")
@@ -66,10 +77,14 @@ class WorkerGroup:
             raise ValueError(f"world_size: expected a whole number of at least 1, got {world_size!r}.")
         if timeout is not None and not timeout > 0:
             raise ValueError(f"timeout: expected a positive number of seconds or None, got {timeout!r}.")
+        if placement not in ("spread", "together"):
+            raise ValueError(f"placement: expected 'spread' or 'together', got {placement!r}.")
         self.world_size = world_size
         self._cls = cls
         self._timeout = timeout
         self._closed = False
+        # What `loads` must add to the workers' own totals: rows dealt out here, less all that it has reported.
+        self._offsets = np.zeros((world_size, len(LOAD_FIELDS)))
 
         declared = declarations(cls)
         if taken := [name for name in declared if name in dir(self)]:
@@ -81,12 +96,12 @@ class WorkerGroup:
             self.recipes[name] = declared[name].tuned(name, recipe)
 
         blueprint = Blueprint(cls, world_size, tuple(args), dict(kwargs or {}))
-        self._backend = _make_backend(backend, blueprint, cpus_per_worker, gpus_per_worker)
+        self._backend = _make_backend(backend, blueprint, cpus_per_worker, gpus_per_worker, placement == "together")
         for name, declaration in declared.items():
             setattr(self, name, self._bind(name, declaration))
-        for rank in range(world_size):
-            self._backend.start(rank)
         try:
+            for rank in range(world_size):
+                self._backend.start(rank)
             self._backend.wait_until_started(timeout)
         except BaseException:
             self.close()
@@ -104,17 +119,30 @@ class WorkerGroup:
         self._check_open()
         return self._backend.put(value)
 
+    def loads(self) -> list[dict[str, float]]:
+        """Return each rank's real `rows`, their `tokens`, rows of `padding` and `busy_seconds` since the last call.
+
+        This asks no worker: a worker's time comes back with its results, and counts once one has been read.
+        """
+        self._check_open()
+        totals = np.array([self._backend.totals(rank) for rank in range(self.world_size)])
+        loads, self._offsets = totals + self._offsets, -totals
+        return [dict(zip(LOAD_FIELDS, load, strict=True)) for load in loads.tolist()]
+
     def replace(self, rank: int) -> None:
         """End the worker of `rank` and start a fresh one. Calls to it wait for that start; this does not."""
         self._check_rank(rank)
-        self._stop([rank], patience=0)
+        self._let_close([rank], patience=0)
+        self._offsets[rank] += self._backend.totals(rank)
+        self._backend.stop(rank)
         self._backend.start(rank)
 
     def close(self) -> None:
         """End the workers. Calling this again does nothing."""
         if not self._closed:
             self._closed = True
-            self._stop(range(self.world_size), CLOSE_SECONDS)
+            self._let_close(range(self.world_size), CLOSE_SECONDS)
+            self._backend.close()
 
     def __enter__(self) -> Self:
         return self
@@ -150,6 +178,8 @@ class WorkerGroup:
                     backend.submit(rank, method, shard_args, shard_kwargs, timeout)
                     for rank, shard_args, shard_kwargs in call.deal(dispatch_fn, args, kwargs)
                 ]
+                if call.plan is not None:
+                    self._offsets[:, :-1] += call.plan.loads
                 future = GroupFuture(parts, partial(collect_fn, call))
             return future.result() if declaration.blocking else future
 
@@ -166,15 +196,13 @@ class WorkerGroup:
 
         return call_only_worker
 
-    def _stop(self, ranks: Sequence[int], patience: float) -> None:
+    def _let_close(self, ranks: Sequence[int], patience: float) -> None:
         if self._cls.close is not Worker.close:
             # Whatever a worker's `close` does, the worker must go, and an error that led here must not be hidden.
             with contextlib.suppress(Exception):
                 for closing in [self._backend.submit(rank, "close", (), {}, patience) for rank in ranks]:
                     with contextlib.suppress(WorkerError, WorkerDied):
                         closing.result()
-        for rank in ranks:
-            self._backend.stop(rank)
 
     def _timeout_of(self, method: str) -> float | None:
         recipe = self.recipes.get(method)
@@ -190,7 +218,7 @@ class WorkerGroup:
             raise ValueError(f"rank: expected 0 to {self.world_size - 1}, got {rank!r}.")
 
 
-def _make_backend(name: str, blueprint: Blueprint, cpus: float, gpus: float) -> Backend:
+def _make_backend(name: str, blueprint: Blueprint, cpus: float, gpus: float, together: bool) -> Backend:
     for field, amount in (("cpus_per_worker", cpus), ("gpus_per_worker", gpus)):
         if not 0 <= amount < math.inf or (amount > 1 and amount % 1):
             raise ValueError(f"{field}: expected a fraction from 0 to 1, or a whole number, got {amount!r}.")
@@ -201,4 +229,4 @@ def _make_backend(name: str, blueprint: Blueprint, cpus: float, gpus: float) -> 
     ensure_ray()
     from paceline.dispatch.ray_backend import RayBackend
 
-    return RayBackend(blueprint, cpus, gpus)
+    return RayBackend(blueprint, cpus, gpus, together)

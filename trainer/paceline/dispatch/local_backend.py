@@ -5,7 +5,7 @@ from typing import Any
 
 from paceline.dispatch.errors import WorkerError
 from paceline.dispatch.futures import Deferred, Finished, Future
-from paceline.dispatch.host import Blueprint, Host, Relay
+from paceline.dispatch.host import Blueprint, Host, Relay, Totals
 
 
 class LocalBackend:
@@ -35,5 +35,11 @@ class LocalBackend:
 
     share = put
 
+    def totals(self, rank: int) -> Totals:
+        return self.hosts[rank].totals
+
     def stop(self, rank: int) -> None:
         del self.hosts[rank]
+
+    def close(self) -> None:
+        self.hosts.clear()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from paceline.data import SampleBatch
@@ -72,10 +73,13 @@ def split_batches(call: Call, /, *args: Any, **kwargs: Any) -> Dealt:
     if len(set(counts)) > 1:
         raise ValueError(f"{call.method}: batches that are split together need the same length, got {counts}.")
     call.plan = shards.plan_batch(batches[0], call.world_size, call.recipe)
-    parts = [rows for rank in call.plan.micro_batches for rows in rank]
+    parts = [
+        (rows, is_padding if call.recipe.remainder == "pad" else None)
+        for rows, is_padding in zip(chain(*call.plan.micro_batches), chain(*call.plan.is_padding), strict=True)
+    ]
     call.shards = len(parts)
     return _each(
-        lambda value: [shards.Shard(value, rows) if isinstance(value, SampleBatch) else value for rows in parts],
+        lambda value: [shards.Shard(value, *part) if isinstance(value, SampleBatch) else value for part in parts],
         args,
         kwargs,
     )
@@ -112,7 +116,10 @@ def join_batches(call: Call, results: list[Any]) -> SampleBatch | None:
             )
     # What a worker makes of no rows often has the wrong shape or dtype.
     joined = SampleBatch.concat_samples([result for result in results if len(result)] or results[:1])
-    return shards.select(joined, call.plan.inverse)
+    ordered = shards.select(joined, call.plan.inverse)
+    if call.recipe.remainder == "pad":
+        ordered.pop(shards.IS_PADDING, None)
+    return ordered
 
 
 def _each(deal: Callable[[Any], list[Any]], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Dealt:

@@ -11,6 +11,7 @@ from paceline.spec.recipes import Recipe
 
 Indices = NDArray[np.intp]
 Costs = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 # Units per rank that are placed one by one. Each of the rest weighs less than 1/256 of a rank's fair share.
 PLACED_SINGLY = 256
@@ -23,12 +24,15 @@ class Plan:
     """A division of rows: `np.concatenate(indices)[inverse]` counts 0, 1, 2, ...
 
     `indices[rank]` are a rank's rows, padding included, and `micro_batches[rank]` are the same cut into calls. Every
-    rank has the same number of calls, some perhaps empty, so that each can join every collective.
+    rank has the same number of calls, some perhaps empty, so that each can join every collective. `is_padding`
+    has the shape of `micro_batches`. `loads[rank]` counts a rank's real rows, their tokens, and its rows of padding.
     """
 
     indices: list[Indices]
     inverse: Indices
     micro_batches: list[list[Indices]]
+    is_padding: list[list[Mask]]
+    loads: Costs
 
 
 def plan(lengths: ArrayLike, groups: ArrayLike | None, world_size: int, recipe: Recipe) -> Plan:
@@ -47,6 +51,7 @@ def plan(lengths: ArrayLike, groups: ArrayLike | None, world_size: int, recipe: 
 
     rows = np.arange(count)
     rows_per_rank = np.bincount(owner[unit], minlength=world_size)
+    tokens_per_rank = np.bincount(owner[unit], tokens, minlength=world_size)
     missing = rows_per_rank.max() - rows_per_rank
     if missing.any() and recipe.remainder == "error":
         raise ValueError(
@@ -68,11 +73,17 @@ def plan(lengths: ArrayLike, groups: ArrayLike | None, world_size: int, recipe: 
     position[order] = np.arange(len(order))
     rows = rows[order]
     bounds = [0, *np.bincount(call, minlength=world_size * steps).cumsum().tolist()]
-    calls = [rows[start:stop] for start, stop in pairwise(bounds)]
+
+    def by_call(values: NDArray) -> list[list[NDArray]]:
+        calls = [values[start:stop] for start, stop in pairwise(bounds)]
+        return [calls[rank * steps : (rank + 1) * steps] for rank in range(world_size)]
+
     return Plan(
         indices=[rows[start:stop] for start, stop in pairwise(bounds[::steps])],
         inverse=position[:count],
-        micro_batches=[calls[rank * steps : (rank + 1) * steps] for rank in range(world_size)],
+        micro_batches=by_call(rows),
+        is_padding=by_call(order >= count),
+        loads=np.column_stack([rows_per_rank, tokens_per_rank, missing * (recipe.remainder == "pad")]),
     )
 
 

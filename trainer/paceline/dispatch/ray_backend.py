@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -14,11 +15,12 @@ from typing import Any, Self
 import ray
 from ray import cloudpickle
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from paceline.dispatch.cluster import import_path
 from paceline.dispatch.errors import WorkerDied, WorkerError
 from paceline.dispatch.futures import Deferred, Future
-from paceline.dispatch.host import Blueprint, Host, Relay
+from paceline.dispatch.host import LOAD_FIELDS, Blueprint, Host, Relay, Totals
 from paceline.dispatch.processes import end_children_with_this_process
 
 # Above this size Ray copies an argument into the object store, once for each call that gets it.
@@ -36,16 +38,17 @@ class WorkerProcess:
         # The blueprint came in a list so that Ray would not unpickle it before the path was set.
         self._host = Host(rank, lambda rank: ray.get(blueprint[0]).build(rank))
 
-    def check(self) -> None:
+    def check(self) -> tuple[None, Totals]:
         try:
             self._host.check()
+            return None, self._host.totals
         except WorkerError as error:
             raise _portable(error) from None
 
-    def run(self, _method: str | Relay, *args: Any, **kwargs: Any) -> Any:
+    def run(self, _method: str | Relay, *args: Any, **kwargs: Any) -> tuple[Any, Totals]:
         # The underscore leaves the keyword `method` to the caller. Ray has no positional-only parameters.
         try:
-            return self._host.run(_method, args, kwargs)
+            return self._host.run(_method, args, kwargs), self._host.totals
         except WorkerError as error:
             raise _portable(error) from None
 
@@ -53,23 +56,36 @@ class WorkerProcess:
 _Actor: Any = ray.remote(WorkerProcess)
 
 
+@dataclass
+class Remote:
+    """The caller's end of a worker: its actor, and the newest totals that came back with a result."""
+
+    actor: Any = None
+    totals: Totals = (0.0,) * len(LOAD_FIELDS)
+
+    def unpack(self, reply: tuple[Any, Totals]) -> Any:
+        # Results may be read in any order, and more than once.
+        self.totals = max(self.totals, reply[1])
+        return reply[0]
+
+
 class RayFuture(Future):
-    def __init__(self, rank: int, method: str, ref: ray.ObjectRef, actor: Any, timeout: float | None) -> None:
+    def __init__(self, rank: int, method: str, ref: ray.ObjectRef, remote: Remote, timeout: float | None) -> None:
         super().__init__(rank, timeout)
         self._method = method
         self._ref = ref
-        self._actor = actor
+        self._remote = remote
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         # A worker that receives this future waits under the deadline of its own call.
-        return type(self), (self.rank, self._method, self._ref, None, None)
+        return type(self), (self.rank, self._method, self._ref, Remote(), None)
 
     def done(self) -> bool:
         return self.first([self], timeout=0) is not None
 
     def result(self) -> Any:
         try:
-            return ray.get(self._ref, timeout=_seconds_until(self.deadline))
+            return self._remote.unpack(ray.get(self._ref, timeout=_seconds_until(self.deadline)))
         except RayTaskError as error:
             if isinstance(error.cause, WorkerError):
                 raise error.cause from None
@@ -79,8 +95,8 @@ class RayFuture(Future):
             ) from None
         except GetTimeoutError:
             if self._ready([self], timeout=0):
-                return ray.get(self._ref)
-            ray.kill(self._actor)
+                return self._remote.unpack(ray.get(self._ref))
+            ray.kill(self._remote.actor)
             seconds = self.deadline - self.submitted
             raise WorkerDied(self.rank, f"did not finish {self._method} within {seconds:g} s and was killed.") from None
         except RayError as error:
@@ -100,7 +116,8 @@ class RayFuture(Future):
     @classmethod
     def results(cls, futures: Sequence[Self]) -> list[Any]:
         with contextlib.suppress(RayError):
-            return ray.get([future._ref for future in futures], timeout=_seconds_until(futures[-1].deadline))
+            replies = ray.get([future._ref for future in futures], timeout=_seconds_until(futures[-1].deadline))
+            return [future._remote.unpack(reply) for future, reply in zip(futures, replies, strict=True)]
         # Ray does not say whose call failed. Ask the finished ones first: the others may be waiting for that rank.
         for future in cls._ready(futures, timeout=0):
             future.result()
@@ -119,40 +136,50 @@ class RayFuture(Future):
 class RayBackend:
     stand_ins: tuple[type, ...] = (Deferred, ray.ObjectRef)
 
-    def __init__(self, blueprint: Blueprint, cpus: float, gpus: float) -> None:
+    def __init__(self, blueprint: Blueprint, cpus: float, gpus: float, together: bool) -> None:
         self._needs = {"CPU": cpus, "GPU": gpus}
         self._refuse_what_never_fits(blueprint.world_size)
         for base in blueprint.cls.__mro__:
             if (module := sys.modules.get(base.__module__)) and not _importable(module):
                 cloudpickle.register_pickle_by_value(module)
         self._arguments = [ray.put(blueprint)], import_path(), str(Path.cwd())
-        self._actors: dict[int, Any] = {}
+        self._remotes: dict[int, Remote] = {}
+        # Ray refuses a bundle of nothing, so each also holds one byte.
+        bundles = [self._needs | {"memory": 1}] * blueprint.world_size
+        self._reservation = ray.util.placement_group(bundles, "PACK") if together else None
 
     def start(self, rank: int) -> None:
-        actor = _Actor.options(num_cpus=self._needs["CPU"], num_gpus=self._needs["GPU"], enable_task_events=False)
-        self._actors[rank] = actor.remote(rank, *self._arguments)
+        place = PlacementGroupSchedulingStrategy(self._reservation, rank) if self._reservation else "SPREAD"
+        actor = _Actor.options(
+            num_cpus=self._needs["CPU"],
+            num_gpus=self._needs["GPU"],
+            scheduling_strategy=place,
+            enable_task_events=False,
+        )
+        self._remotes[rank] = Remote(actor.remote(rank, *self._arguments))
 
     def wait_until_started(self, timeout: float | None) -> None:
         checks = [
-            RayFuture(rank, "starting", actor.check.remote(), actor, timeout) for rank, actor in self._actors.items()
+            RayFuture(rank, "starting", remote.actor.check.remote(), remote, timeout)
+            for rank, remote in self._remotes.items()
         ]
         try:
             RayFuture.results(checks)
         except WorkerDied as error:
             if not isinstance(error.__context__, GetTimeoutError):
                 raise
+            company = f", as do {len(checks) - 1} more at the same time" if self._reservation and checks[1:] else ""
             raise WorkerDied(
                 error.rank,
-                f"did not start within {timeout:g} s. It needs {_describe(self._needs)}, and the cluster has "
+                f"did not start within {timeout:g} s. It needs {_describe(self._needs)}{company}, and the cluster has "
                 f"{_describe(ray.available_resources())} free.",
             ) from None
 
     def submit(
         self, rank: int, method: str | Relay, args: Sequence[Any], kwargs: dict[str, Any], timeout: float | None
     ) -> Future:
-        actor = self._actors[rank]
-        ref = actor.run.remote(method, *args, **kwargs)
-        return RayFuture(rank, str(method), ref, actor, timeout)
+        remote = self._remotes[rank]
+        return RayFuture(rank, str(method), remote.actor.run.remote(method, *args, **kwargs), remote, timeout)
 
     def put(self, value: Any) -> Any:
         return value if isinstance(value, self.stand_ins) else ray.put(value)
@@ -160,10 +187,19 @@ class RayBackend:
     def share(self, value: Any) -> Any:
         return self.put(value) if _is_large(value) else value
 
+    def totals(self, rank: int) -> Totals:
+        return self._remotes[rank].totals
+
     def stop(self, rank: int) -> None:
-        actor = self._actors.pop(rank)
+        remote = self._remotes.pop(rank)
         if ray.is_initialized():
-            ray.kill(actor)
+            ray.kill(remote.actor)
+
+    def close(self) -> None:
+        for rank in list(self._remotes):
+            self.stop(rank)
+        if self._reservation and ray.is_initialized():
+            ray.util.remove_placement_group(self._reservation)
 
     def _refuse_what_never_fits(self, world_size: int) -> None:
         needs = {name: amount for name, amount in self._needs.items() if amount}

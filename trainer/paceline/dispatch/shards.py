@@ -8,9 +8,11 @@ import numpy as np
 from paceline.data import SampleBatch
 from paceline.data.arrays import to_numpy
 from paceline.dispatch.futures import Deferred
-from paceline.dispatch.partition import Indices, Plan, plan
+from paceline.dispatch.partition import Indices, Mask, Plan, plan
 from paceline.spec.recipes import Recipe
 
+# Under remainder "pad", every shard has this boolean column: true in the rows that only fill it up.
+IS_PADDING = "is_padding"
 TOKEN_COLUMNS = (SampleBatch.SEQ_LENS, "lengths", "attention_mask", SampleBatch.ATTENTION_MASKS)
 LABEL_COLUMNS = {"group": "group_id", "episode": SampleBatch.EPS_ID}
 
@@ -18,16 +20,22 @@ LABEL_COLUMNS = {"group": "group_id", "episode": SampleBatch.EPS_ID}
 class Shard(Deferred):
     """Some rows of a batch. On either backend the worker gets a copy of its own, which it may change."""
 
-    def __init__(self, batch: SampleBatch, rows: Indices) -> None:
+    def __init__(self, batch: SampleBatch, rows: Indices, is_padding: Mask | None) -> None:
         self._batch = batch
         self._rows = rows
+        self._is_padding = is_padding
 
     def result(self) -> SampleBatch:
-        return _take(self._batch, self._rows)
+        return self._marked(_take(self._batch, self._rows))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copied on arrival, because arrays in Ray's object store are read-only.
-        return SampleBatch.copy, (select(self._batch, self._rows),)
+        return SampleBatch.copy, (self._marked(select(self._batch, self._rows)),)
+
+    def _marked(self, shard: SampleBatch) -> SampleBatch:
+        if self._is_padding is not None:
+            shard[IS_PADDING] = self._is_padding.repeat(_widths(shard) if shard.SEQ_LENS in shard else 1)
+        return shard
 
 
 def count(batch: SampleBatch) -> int:
@@ -43,8 +51,7 @@ def select(batch: SampleBatch, rows: Indices) -> SampleBatch:
 
 def plan_batch(batch: SampleBatch, world_size: int, recipe: Recipe) -> Plan:
     """Plan with the lengths and labels that the batch's own columns give."""
-    weighs_tokens = recipe.balance_by != "rows" or recipe.micro_batch_tokens is not None
-    if weighs_tokens or recipe.keep_together != "none":
+    if recipe.keep_together != "none" or not batch.keys().isdisjoint(TOKEN_COLUMNS):
         return plan(_tokens(batch), _labels(batch, recipe), world_size, recipe)
     return _plan_by_count(count(batch), world_size, recipe)
 
@@ -71,8 +78,13 @@ def _labels(batch: SampleBatch, recipe: Recipe) -> np.ndarray | None:
     labels = _column(batch, name)
     if batch.SEQ_LENS not in batch:
         return labels
-    widths = np.maximum(_column(batch, batch.SEQ_LENS), batch.padded_to).astype(np.intp)
+    widths = _widths(batch)
     return labels[widths.cumsum() - widths]
+
+
+def _widths(batch: SampleBatch) -> Indices:
+    """Return how many entries of a column each sequence takes."""
+    return np.maximum(_column(batch, batch.SEQ_LENS), batch.padded_to).astype(np.intp)
 
 
 def _take(batch: SampleBatch, rows: Indices) -> SampleBatch:

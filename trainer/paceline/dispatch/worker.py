@@ -31,14 +31,18 @@ class Declaration:
     blocking: bool
     tunable: bool
     recipe: Recipe
+    masks_padding: bool
 
     def tuned(self, method: str, recipe: Recipe | dict[str, Any]) -> Recipe:
         """Return the recipe to use when `recipe` is asked for, or refuse one that would change the result."""
         if not self.tunable:
             raise ValueError(f"recipes.{method}: this method is not tunable. Declare it with tunable=True.")
         recipe = Recipe.model_validate(recipe)
-        if recipe.remainder == "pad" and self.mode.name == "DP_COMPUTE_METRIC":
-            raise ValueError(f"recipes.{method}: a metric would count padding rows. Use remainder 'uneven'.")
+        if recipe.remainder == "pad" and self.mode.name == "DP_COMPUTE_METRIC" and not self.masks_padding:
+            raise ValueError(
+                f"recipes.{method}: a metric would count padding rows. Use remainder 'uneven', or leave out the rows "
+                "that the column is_padding marks and declare the method with masks_padding=True."
+            )
         needed = self.recipe.keep_together
         if needed == "none":
             return recipe
@@ -53,18 +57,20 @@ def register(
     blocking: bool = True,
     tunable: bool = False,
     keep_together: KeepTogether = "none",
+    masks_padding: bool = False,
 ) -> Callable[[Method], Method]:
     """Make a worker's method callable on its group. The method itself is unchanged.
 
     With `Execute.RANK_ZERO`, rank 0 alone gets the arguments, as they are, whatever the mode. Without `blocking`, a
     call returns a future. A `tunable` method accepts a recipe, and no recipe separates what `keep_together` names.
+    A metric can be padded only if it `masks_padding`: it leaves out the rows that the column `IS_PADDING` marks.
     """
     check_dispatch_mode(mode)
     if not isinstance(execute_mode, Execute):
         raise TypeError(f"execute_mode: expected Execute.ALL or Execute.RANK_ZERO, got {execute_mode!r}.")
     if execute_mode is Execute.RANK_ZERO:
         mode = Dispatch.RANK_ZERO
-    declaration = Declaration(mode, blocking, tunable, Recipe(keep_together=keep_together))
+    declaration = Declaration(mode, blocking, tunable, Recipe(keep_together=keep_together), masks_padding)
 
     def declare(method: Method) -> Method:
         if inspect.iscoroutinefunction(method):
