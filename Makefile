@@ -34,8 +34,8 @@ prerequisites:
 		|| { echo "Paceline needs Python 3.11 or 3.12. Install one, or name it: make PYTHON=/path/to/python"; exit 1; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null \
 		|| { echo "$(PYTHON) cannot make a virtual environment. On Debian or Ubuntu: apt install python3-venv"; exit 1; }
-	@node -e 'process.exit(+(parseInt(process.versions.node) < 20))' 2>/dev/null && command -v npm >/dev/null \
-		|| { echo "Building the dashboard needs Node 20 or later, with npm: https://nodejs.org"; exit 1; }
+	@node -e 'const [a, b] = process.versions.node.split("."); process.exit(+(a * 100 + +b < 2019))' 2>/dev/null && command -v npm >/dev/null \
+		|| { echo "Building the dashboard needs Node 20.19 or later, with npm: https://nodejs.org"; exit 1; }
 
 .venv/installed: pyproject.toml constraints.txt | prerequisites
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -2,7 +2,8 @@ algorithm: dqn
 env: CartPole-v1
 compile: true
 params:
-  n_step: 5
+  n_step: 20
+  gamma: 0.995
   train_every: 16
   updates_per_train: 4
   target_update_every: 128

@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import pytest
 import torch
 
@@ -26,7 +28,7 @@ def steps_of(algorithm, actions, settings):
     spec = parse_spec(
         {"algorithm": algorithm, "env": env("Match", actions=actions), "network": {"hidden": [16]}} | settings
     )
-    steps = Training(spec, plan_run(spec), "cpu").learner.steps
+    steps = Training(spec, plan_run(spec), "cpu", ExitStack()).updater.steps
     generator = torch.Generator().manual_seed(0)
     for step in steps:
         for column in step.columns.values():
@@ -46,6 +48,13 @@ def test_a_traced_update_does_what_the_eager_one_does(algorithm, actions, settin
         tolerance = 2e-2 if settings.get("precision") else 1e-4
         torch.testing.assert_close(traced, eager, atol=tolerance, rtol=tolerance)
         assert sum(not torch.equal(*pair) for pair in zip(eager, step.inputs, strict=True)) >= 2
+
+
+@pytest.mark.parametrize(("algorithm", "actions", "settings"), CASES)
+def test_an_update_reads_no_value_back_and_makes_no_tensor_on_the_host(algorithm, actions, settings):
+    # Tensors on the meta device have no values, and mix with no others: what a CUDA graph needs, checked without one.
+    for step in steps_of(algorithm, actions, settings):
+        assert step.apply(*(tensor.to("meta") for tensor in step.inputs)).is_meta
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "appo", "dqn", "td3", "sac"])

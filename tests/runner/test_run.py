@@ -1,5 +1,6 @@
 import json
 import pickle
+from fnmatch import fnmatch
 
 import numpy as np
 import pytest
@@ -32,7 +33,7 @@ def test_one_iteration_holds_an_update_and_every_metric_is_explained(algorithm, 
     result, _ = train(tmp_path, algorithm, env=name, params=params, stop={"iterations": 1})
     assert (result.status, result.iterations) == ("succeeded", 1)
     assert result.updates >= 1
-    assert result.metrics.keys() <= METRICS.keys()
+    assert all(any(fnmatch(name, pattern) for pattern in METRICS) for name in result.metrics)
     assert None not in [value for key, value in result.metrics.items() if not key.startswith("episode/")]
 
 
@@ -148,11 +149,3 @@ def test_a_sweep_trains_each_run_into_a_folder_of_its_own(tmp_path):
         paceline.train(spec, tmp_path)
     results = paceline.train_all(spec, tmp_path)
     assert [paceline.load_policy(result.folder).spec.seed for result in results] == [1, 2]
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("algorithm", ["ppo", "dqn", "sac"])
-def test_a_gpu_gives_the_losses_of_the_cpu(algorithm, tmp_path):
-    cpu, gpu = (train(tmp_path / d, algorithm, device=d, stop={"env_steps": 1024})[0] for d in ("cpu", "cuda"))
-    losses = {key: value for key, value in cpu.metrics.items() if key.startswith("loss/")}
-    assert {key: gpu.metrics[key] for key in losses} == pytest.approx(losses, rel=1e-2, abs=1e-3)

@@ -11,11 +11,14 @@ from paceline.learners.learner import Learner
 from paceline.learners.policy_gradient import PolicyGradientLearner
 from paceline.learners.q_learning import QLearner
 from paceline.learners.soft_actor_critic import SoftActorCriticLearner
+from paceline.learners.split_updater import SplitUpdater
+from paceline.learners.updater import LocalUpdater, WholeUpdater
 from paceline.learners.vtrace import VTraceLearner
-from paceline.loops.feeds.buffered import Replay, Trajectories
 from paceline.loops.feeds.feed import Feed
+from paceline.loops.feeds.replay import Replay
 from paceline.loops.feeds.rollouts import OnePass, ShuffledEpochs
 from paceline.loops.feeds.sharded import ShardedReplay
+from paceline.loops.feeds.trajectories import Trajectories
 from paceline.loops.gradient_worker import GradientWorker
 from paceline.loops.rollout_workers import Asynchronous, RolloutWorkers, Synchronous
 
@@ -25,12 +28,13 @@ class Algorithm(NamedTuple):
     loop: type[RolloutWorkers]
     feed: type[Feed]
     learner: Callable[..., Learner]
+    updater: type[LocalUpdater] = WholeUpdater
 
 
 ALGORITHMS = {
     "pg": Algorithm(AdvantageCollector, Synchronous, OnePass, PolicyGradientLearner),
     "a2c": Algorithm(AdvantageCollector, Synchronous, OnePass, PolicyGradientLearner),
-    "a3c": Algorithm(GradientWorker, Asynchronous, OnePass, PolicyGradientLearner),
+    "a3c": Algorithm(GradientWorker, Asynchronous, OnePass, PolicyGradientLearner, SplitUpdater),
     "ppo": Algorithm(AdvantageCollector, Synchronous, ShuffledEpochs, PolicyGradientLearner),
     "appo": Algorithm(TrajectoryCollector, Asynchronous, Trajectories, VTraceLearner),
     "impala": Algorithm(TrajectoryCollector, Asynchronous, Trajectories, VTraceLearner),

@@ -17,10 +17,12 @@ from dataclasses import dataclass
 import numpy as np
 import psutil
 
+from paceline.dispatch import partition
 from paceline.envs.making import build_env, import_code
 from paceline.envs.spaces import Actions, Observations, Spaces, UnsupportedSpace
 from paceline.spec import Spec, SpecError, parse_spec
 from paceline.spec.defaults import PROFILES
+from paceline.spec.fields import suggest
 from paceline.spec.params import (
     ImpalaParams,
     OnPolicyParams,
@@ -30,6 +32,7 @@ from paceline.spec.params import (
     ShardedReplayParams,
     SoftTargetParams,
 )
+from paceline.spec.recipes import PRESETS, Recipe
 
 WORKERS_PER_CORE = 4
 CPUS_PER_WORKER = 0.125
@@ -44,7 +47,7 @@ _FLOPS_PER_SECOND = 40e9
 _IMAGE_MULTIPLIES_PER_PIXEL = 1300
 _COMPILE_SECONDS = 25
 _FLOPS_PER_THREAD = 25e6
-_GPU_FROM_FLOPS = 1e9
+_GPU_FROM_FLOPS = 1e8
 _REPORT_SECONDS = 0.15
 
 NO_COMPILER = "Compiling needs a C++ compiler: install g++ (apt install g++) or Xcode's command line tools."
@@ -56,12 +59,20 @@ class Plan:
     traced: bool
     lacks_compiler: bool
     """True if `compile: auto` would have traced with a C++ compiler at hand."""
-    prefers_gpu: bool
     threads: int
+    """Of the run's own process, which is also the learner if there is just one."""
+    learner_threads: int
+    learner_cpus: float
+    learner_rows: int
+    """The most env steps that one learner takes at a time."""
     cpus: float
-    gpus: int
+    """What the whole run reserves."""
+    wanted_gpus: float
+    """What it would use. With `device: auto` it does without if there are too few."""
     report_every: int
     """Iterations."""
+    code: dict[str, bytes]
+    """The spec's files by name, for workers on machines that do not have them."""
 
 
 def _describe(error: Exception) -> str:
@@ -128,6 +139,29 @@ def batch_rows(spec: Spec) -> int:
     return max(rows // length, 1) * length
 
 
+def learner_recipe(spec: Spec) -> Recipe:
+    """Return how a batch is divided among learners. Its rows are independent, so none need stay together."""
+    if not isinstance(spec.dispatch, str):
+        return spec.dispatch.update.model_copy(update={"keep_together": "none"})
+    if spec.dispatch not in PRESETS:
+        raise SpecError.at("dispatch", f"unknown profile {spec.dispatch[:100]!r}. {suggest(spec.dispatch, PRESETS)}")
+    return PRESETS[spec.dispatch]
+
+
+def _learner_rows(spec: Spec) -> int:
+    recipe, rows, length = learner_recipe(spec), batch_rows(spec), sequence_length(spec)
+    if spec.workers.learners == 1:
+        return rows
+    last = iteration_steps(spec) % rows if isinstance(spec.params, PPOParams) else 0
+    try:
+        plans = [
+            partition.plan(np.full(n // length, length), None, spec.workers.learners, recipe) for n in (rows, last)
+        ]
+    except ValueError as error:
+        raise SpecError.at("dispatch", str(error)) from None
+    return length * max(len(part) for plan in plans for rank in plan.micro_batches for part in rank)
+
+
 def _iteration_updates(spec: Spec) -> float:
     params, steps = spec.params, iteration_steps(spec)
     if isinstance(params, ReplayParams):
@@ -170,17 +204,21 @@ def plan_run(spec: Spec) -> Plan:
     if isinstance(params, ImpalaParams) and spec.buffer and spec.buffer.size < rows:
         raise SpecError.at("buffer.size", f"holds {spec.buffer.size} steps, and one update needs {rows}.")
     shards = params.replay_shards if isinstance(params, ShardedReplayParams) and params.remote_shards else 0
-    workers = spec.workers.rollout + shards
-    if workers > WORKERS_PER_CORE * cores:
-        raise SpecError.at(
-            "workers.rollout", f"needs {workers} workers, and {cores} cores hold {WORKERS_PER_CORE * cores}."
-        )
+    learners = spec.workers.learners
+    helpers = spec.workers.rollout + shards
+    workers, most = helpers + (learners if learners > 1 else 0), WORKERS_PER_CORE * cores
+    if workers > most and not os.environ.get("PACELINE_RAY_ADDRESS"):  # A cluster has its own say.
+        path = "workers.learners" if learners > helpers else "workers.rollout"
+        raise SpecError.at(path, f"needs {workers} workers, and {cores} cores hold {most}.")
     if spec.threads and spec.threads > cores:
         raise SpecError.at("threads", f"asks for {spec.threads}, and there are {cores} cores.")
 
     passes = 14 if isinstance(params, SoftTargetParams) else 5
     flops = 2 * passes * rows * _multiplies(spec, spaces)
-    threads = spec.threads or max(1, min(cores - spec.workers.rollout, int(flops / _FLOPS_PER_THREAD), 8))
+    spare_cores = (cores - spec.workers.rollout - (learners > 1)) // learners
+    threads = spec.threads or max(1, min(spare_cores, int(flops / learners / _FLOPS_PER_THREAD), 8))
+    learner_cpus = threads if threads > 1 or learners == 1 else CPUS_PER_WORKER
+    wants_gpu = spec.device == "cuda" or (spec.device == "auto" and flops >= _GPU_FROM_FLOPS)
     untraceable_seconds = (
         rollout_length(spec) * _ACTING_SECONDS + steps * _ENV_SECONDS + updates * flops / _FLOPS_PER_SECOND
     )
@@ -193,7 +231,7 @@ def plan_run(spec: Spec) -> Plan:
     repaid = iterations * (eager_seconds - traced_seconds) > _COMPILE_SECONDS and not spaces.observations.images
     wants_trace = repaid if spec.compile == "auto" else bool(spec.compile)
     has_compiler = shutil.which(os.environ.get("CXX", "clang++" if sys.platform == "darwin" else "g++")) is not None
-    if spec.compile is True and not has_compiler:
+    if spec.compile is True and spec.device != "cuda" and not has_compiler:
         raise SpecError.at("compile", f"{NO_COMPILER} Or set compile: false.")
     traced = wants_trace and has_compiler
 
@@ -201,12 +239,21 @@ def plan_run(spec: Spec) -> Plan:
         spaces=spaces,
         traced=traced,
         lacks_compiler=wants_trace and not has_compiler,
-        prefers_gpu=spec.device == "cuda" or (spec.device == "auto" and flops >= _GPU_FROM_FLOPS),
-        threads=threads,
-        cpus=threads + workers * CPUS_PER_WORKER,
-        gpus=int(spec.device == "cuda"),
+        threads=threads if learners == 1 else 1,
+        learner_threads=threads,
+        learner_cpus=learner_cpus,
+        learner_rows=_learner_rows(spec),
+        cpus=(learners > 1) + learners * learner_cpus + helpers * CPUS_PER_WORKER,
+        wanted_gpus=wants_gpu * learners * spec.workers.gpus_per_learner,
+        code={path.name: path.read_bytes() for path in spec.code},
         report_every=math.ceil(_REPORT_SECONDS / (traced_seconds if traced else eager_seconds)),
     )
+
+
+def _needs(spec: Spec) -> dict[str, float]:
+    plan = plan_run(spec)
+    gpus = plan.wanted_gpus if spec.device == "cuda" else 0
+    return {"threads": plan.threads, "cpus": plan.cpus, "gpus": gpus, "wanted_gpus": plan.wanted_gpus}
 
 
 def main() -> None:
@@ -215,11 +262,11 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     with answer:
         try:
-            plans = [plan_run(parse_spec(document)) for document in json.load(sys.stdin)]
+            plans = [_needs(parse_spec(document)) for document in json.load(sys.stdin)]
         except SpecError as error:
             json.dump({"problems": [problem._asdict() for problem in error.problems]}, answer)
         else:
-            json.dump({"plans": [{"threads": p.threads, "cpus": p.cpus, "gpus": p.gpus} for p in plans]}, answer)
+            json.dump({"plans": plans}, answer)
 
 
 if __name__ == "__main__":

@@ -94,7 +94,6 @@ class AdvantageCollector(OnPolicyCollector):
             "action_logp": played.log_probs,
             "advantages": advantages,
             "value_targets": advantages + values,
-            "valid": np.ones_like(advantages),
         }
         if not self.memory:
             fragment.batch = SampleBatch.wrap({name: _rows(column) for name, column in columns.items()})

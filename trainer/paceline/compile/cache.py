@@ -18,7 +18,7 @@ from filelock import FileLock
 from torch import Tensor
 
 _PACKAGE = Path(__file__).parent.parent
-_TRACED_CODE = ("compile", "learners", "nets", "ops")
+_TRACED_CODE = ("compile", "envs", "learners", "nets", "ops")
 
 
 def cache_folder() -> Path:
@@ -36,28 +36,25 @@ def _code(*packages: str) -> str:
 
 def _target(inputs: Sequence[Tensor]) -> list[object]:
     """Return what a package is specialised to, apart from its graph."""
-    device = inputs[0].device
     # Packages are built for this very processor, and a home folder may be shared between machines.
     processor = sorted((key, value) for key, value in torch.cpu.get_capabilities().items() if "num_" not in key)
-    chip = torch.cuda.get_device_name(device) if device.type == "cuda" else None
     shapes = [(tuple(tensor.shape), str(tensor.dtype)) for tensor in inputs]
-    return [torch.__version__, platform.system(), processor, chip, torch.get_num_threads(), shapes]
+    return [torch.__version__, platform.system(), processor, torch.get_num_threads(), shapes]
 
 
-def _load(package: Path, device: torch.device) -> Callable[[list[Tensor]], object]:
+def _load(package: Path) -> Callable[[list[Tensor]], object]:
     # Not through torch._inductor, which takes over a second to import.
-    index = -1 if device.index is None else device.index
-    return torch._C._aoti.AOTIModelPackageLoader(str(package), "model", True, 1, index).run
+    return torch._C._aoti.AOTIModelPackageLoader(str(package), "model", True, 1, -1).run
 
 
 def compiled(
     function: Callable[..., Tensor], inputs: Sequence[Tensor], identity: object
 ) -> Callable[[list[Tensor]], object]:
     """Return `function` compiled for inputs like these, which it takes as one list. They are left unchanged."""
-    folder, target, device = cache_folder(), _target(inputs), inputs[0].device
+    folder, target = cache_folder(), _target(inputs)
     pointer = folder / f"{_digest(_code(*_TRACED_CODE), identity, target)}.txt"
     try:
-        return _load(folder / pointer.read_text(), device)
+        return _load(folder / pointer.read_text())
     except (OSError, RuntimeError):  # Never built, or damaged since.
         pass
 
@@ -68,10 +65,10 @@ def compiled(
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(package.with_suffix(".lock")):  # The runs of a sweep wait for one compile.
         try:
-            run = _load(package, device)
+            run = _load(package)
         except RuntimeError:
             partial = package.with_suffix(".partial.pt2")
             tracing.build(graph, inputs, partial)
-            run = _load(partial.replace(package), device)
+            run = _load(partial.replace(package))
         pointer.write_text(package.name)
     return run

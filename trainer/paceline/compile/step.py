@@ -1,13 +1,15 @@
 """One update as a function of fixed tensors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from paceline.compile import cache
+from paceline.compile.cuda_graph import captured
 
 Tensors = dict[str, Tensor]
 Update = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
@@ -17,35 +19,32 @@ Update = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
 class Step:
     """Applies `update` to `state` in place, and sums its metrics on the device, so that a call reads nothing back.
 
-    `batch` holds an array of the right shape and dtype for each column. Later batches are copied into those.
+    `batch` holds an array of the right shape and dtype for each column. Later batches are copied into such arrays.
     """
 
-    def __init__(self, update: Update, state: Tensors, batch: Mapping[str, np.ndarray], metrics: Sequence[str]) -> None:
+    def __init__(self, name: str, update: Update, state: Tensors, batch: Mapping[str, np.ndarray]) -> None:
+        self.name, self._update, self._state_names = name, update, list(state)
         device = next(iter(state.values())).device
-        self.name = update.__qualname__
-        self.metrics = tuple(metrics)
-        self.totals = torch.zeros(len(metrics) + 1, device=device)
-        """Each metric's sum, and then the number of calls."""
-        self._update, self._state_names = update, list(state)
         # torch's allocator aligns memory as compiled code expects, and numpy's does not.
-        staged = {name: torch.zeros_like(torch.from_numpy(example)) for name, example in batch.items()}
-        self.columns = {name: tensor.numpy() for name, tensor in staged.items()}
-        on_device = [tensor.to(device) for tensor in staged.values()]
-        self._transfers = [] if device.type == "cpu" else list(zip(on_device, staged.values(), strict=True))
-        self.inputs = [*state.values(), *on_device, self.totals]
+        tensors = {key: torch.zeros_like(torch.from_numpy(array), device=device) for key, array in batch.items()}
+        self._on_host = device.type == "cpu"
+        self.columns: dict[str, Any] = {key: x.numpy() if self._on_host else x for key, x in tensors.items()}
+        self.metrics = tuple(update(state, tensors)[1])
+        self.totals = torch.zeros(len(self.metrics) + 1, device=device)
+        """Each metric's sum, and then the number of calls."""
+        self.inputs = [*state.values(), *tensors.values(), self.totals]
         self._run: Callable[[], object] = partial(self.apply, *self.inputs)
 
-    def __call__(self, batch: Mapping[str, np.ndarray]) -> None:
+    def __call__(self, batch: dict[str, Any]) -> None:
         """Run one update. A column with too few rows is filled up with zeros."""
-        column_of = dict.__getitem__
         for name, column in self.columns.items():
-            values = column_of(batch, name)  # type: ignore[arg-type]
-            if len(values) == len(column):
+            values = dict.__getitem__(batch, name)
+            if len(values) < len(column):
+                column[len(values) :], column = 0, column[: len(values)]
+            if self._on_host:
                 column[...] = values
             else:
-                column[: len(values)], column[len(values) :] = values, 0
-        for target, source in self._transfers:
-            target.copy_(source)
+                column.copy_(values if isinstance(values, Tensor) else torch.tensor(values), non_blocking=True)
         self._run()
 
     def apply(self, *inputs: Tensor) -> Tensor:
@@ -61,5 +60,8 @@ class Step:
         return values
 
     def compile(self, structure: object) -> None:
-        """Run compiled from now on. `structure` is JSON of all that `update` depends on, besides code and shapes."""
-        self._run = partial(cache.compiled(self.apply, self.inputs, [self.name, structure]), self.inputs)
+        """Run traced from now on. `structure` is JSON of all that `update` depends on, besides code and shapes."""
+        if self._on_host:
+            self._run = partial(cache.compiled(self.apply, self.inputs, [self.name, structure]), self.inputs)
+        else:
+            self._run = captured(self.apply, self.inputs)

@@ -25,6 +25,8 @@ _THIN = 4
 
 def _mm(a: Tensor, b: Tensor) -> Tensor:
     """Write thin products as sums, which fuse with what follows, and leave the others to BLAS."""
+    if a.dtype != torch.float32:  # BLAS adds half-precision products up in float32, and these sums would not.
+        return NotImplemented
     if a.shape[1] <= _THIN:
         return sum((a[:, k : k + 1] * b[k] for k in range(1, a.shape[1])), a[:, :1] * b[0])
     if b.shape[1] == 1:

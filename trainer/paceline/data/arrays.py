@@ -74,7 +74,8 @@ def to_tensor(value: Any, device: Any = None) -> Any:
         # Torch has neither read-only tensors nor negative strides.
         shareable = value.flags.writeable and (not value.ndim or min(value.strides) >= 0)
         value = torch.from_numpy(value if shareable else value.copy())
-        return value if device is None else value.to(device)
+        # Without waiting for the device. CUDA stages pageable memory before it returns, so the array may change.
+        return value if device is None else value.to(device, non_blocking=True)
     return torch.as_tensor(value, device=device)
 
 

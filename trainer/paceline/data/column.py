@@ -84,7 +84,8 @@ class TensorRows:
 
     def __setitem__(self, slots: Slots, values: Any) -> None:
         values = values if arrays.is_tensor(values) else np.asarray(values)
-        self.array[slots] = arrays.to_tensor(values).to(self.array)
+        where = arrays.to_tensor(slots, self.array.device) if isinstance(slots, np.ndarray) else slots
+        self.array[where] = arrays.to_tensor(values, self.array.device).to(self.array.dtype)
 
     def take(self, slots: np.ndarray, axis: int) -> Any:
         return self.array.index_select(axis, arrays.to_tensor(slots, self.array.device))

@@ -1,8 +1,11 @@
 """Building the env that a spec names."""
 
+import atexit
 import importlib
 import importlib.util
+import shutil
 import sys
+import tempfile
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -39,6 +42,17 @@ def import_code(path: Path) -> None:
         sys.modules[path.stem] = module
     exec(compile(source, path, "exec"), module.__dict__)
     _imported.add((path, source))
+
+
+def local_code(paths: list[Path], sources: dict[str, bytes]) -> list[Path]:
+    """Return where the user's files are on this machine, writing them out if it has not got these very ones."""
+    if all(path.is_file() and path.read_bytes() == sources[path.name] for path in paths):
+        return paths
+    folder = Path(tempfile.mkdtemp(prefix="paceline-code-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    for path in paths:
+        (folder / path.name).write_bytes(sources[path.name])
+    return [folder / path.name for path in paths]
 
 
 def registration(settings: Env) -> EnvSpec | None:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from paceline.compile.step import Tensors
-from paceline.data import SampleBatch
-from paceline.learners.replay import CRITIC_METRICS, ReplayLearner
+from paceline.learners.learner import Loss, Objective
+from paceline.learners.replay import ReplayLearner
 from paceline.nets.models import QNetwork
+from paceline.nets.weights import Weights
 from paceline.ops.losses import huber
 from paceline.spec import Spec
 from paceline.spec.params import QParams
@@ -15,24 +16,18 @@ class QLearner(ReplayLearner):
     trained = ("q",)
     targets = ("q",)
 
-    def __init__(self, spec: Spec, model: QNetwork, rng: np.random.Generator, device: str = "cpu") -> None:
-        super().__init__(spec, model, rng, device)
+    def __init__(self, spec: Spec, model: QNetwork, rng: np.random.Generator) -> None:
+        super().__init__(spec, model, rng)
         assert isinstance(spec.params, QParams)
         self.model, self.params = model, spec.params
-        self._step = self.add_step(self._update, self.transition_columns(), CRITIC_METRICS)
+        self.objectives = (Objective("q", self._loss),)
 
-    def update(self, batch: SampleBatch) -> None:
-        self._step(batch)
-        self.updates += 1
-
-    def _update(self, state: Tensors, batch: Tensors) -> tuple[Tensors, Tensors]:
-        model, target = self.model, self.weights(state, "q.target")
-        observation, following = self.observation(batch), self.observation(batch, following=True)
+    def _loss(self, state: Tensors, batch: Tensors, w: Weights) -> Loss:
+        model, target, following = self.model, self.weights(state, "q.target"), self.observation(batch, following=True)
         if self.params.double:
             best = model.values(self.weights(state, "q"), following).argmax(-1)
             next_values = model.action_value(target, following, best)
         else:
             next_values = model.values(target, following).amax(-1)
-        return self.fit_values(
-            state, batch, "q", lambda w: [model.action_value(w, observation, batch["actions"])], next_values, huber
-        )
+        values = model.action_value(w, self.observation(batch), batch["actions"])
+        return self.value_loss(batch, w, [values], next_values, huber)

@@ -8,11 +8,12 @@ from torch import Tensor
 
 from paceline.compile.step import Tensors
 from paceline.data import SampleBatch
-from paceline.learners.learner import floats
-from paceline.learners.replay import CRITIC_METRICS, ReplayLearner
+from paceline.learners.learner import Columns, Loss, Objective, floats
+from paceline.learners.replay import ReplayLearner
 from paceline.nets.distributions import gaussian_log_prob
 from paceline.nets.models import SoftActorCritic
 from paceline.nets.weights import Weights
+from paceline.ops.losses import mean
 from paceline.spec import Spec
 from paceline.spec.params import SACParams
 
@@ -21,21 +22,21 @@ class SoftActorCriticLearner(ReplayLearner):
     trained = ("actor", "critic", "temperature")
     targets = ("critic",)
 
-    def __init__(self, spec: Spec, model: SoftActorCritic, rng: np.random.Generator, device: str = "cpu") -> None:
-        super().__init__(spec, model, rng, device)
+    def __init__(self, spec: Spec, model: SoftActorCritic, rng: np.random.Generator) -> None:
+        super().__init__(spec, model, rng)
         assert isinstance(spec.params, SACParams)
         self.model, self.params, width = model, spec.params, self.spaces.actions.width
         self._discrete = bool(self.spaces.actions.counts)
+        self._noises = () if self._discrete else ("noise", "next_noise")
         self._default_entropy = 0.5 * math.log(width) if self._discrete else -width
-        batch = self.transition_columns() | ({} if self._discrete else {"noise": floats(2, self.rows, width)})
-        metrics = [*CRITIC_METRICS, "loss/policy", "policy/entropy", "policy/temperature"]
-        self._step = self.add_step(self._update, batch, metrics)
+        self.objectives = Objective("critic", self._critic_loss), Objective("actor", self._actor_loss, self._finish)
 
-    def update(self, batch: SampleBatch) -> None:
-        if not self._discrete:
-            batch["noise"] = self.model.noise(self.rng, (2, self.rows), 1)
-        self._step(batch)
-        self.updates += 1
+    def columns(self, rows: int) -> Columns:
+        return super().columns(rows) | {name: floats(rows, self.spaces.actions.width) for name in self._noises}
+
+    def complete(self, batch: SampleBatch) -> None:
+        super().complete(batch)
+        batch.update({name: self.model.noise(self.rng, (len(batch),), 1) for name in self._noises})
 
     def _value_and_entropy(self, w: Weights, observation: list[Tensor], noise: Tensor | None) -> tuple[Tensor, Tensor]:
         """Return the policy's expected Q value and its entropy: exact over choices, or from one draw of numbers."""
@@ -50,29 +51,25 @@ class SoftActorCriticLearner(ReplayLearner):
         entropy = log_slope.sum(-1) - gaussian_log_prob(noise, log_std)
         return model.critics.lowest(w, observation, unsquashed.tanh()), entropy
 
-    def _taken_values(self, w: Weights, batch: Tensors) -> list[Tensor]:
+    def _critic_loss(self, state: Tensors, batch: Tensors, w: Weights) -> Loss:
+        target, following = self.weights(state, "actor", "critic.target"), self.observation(batch, following=True)
+        value, entropy = self._value_and_entropy(target, following, batch.get("next_noise"))
         if self._discrete:
-            return [w.xp.pick(values, batch["actions"]) for values in self.model.critics(w, self.observation(batch))]
-        return self.model.critics(w, self.observation(batch), batch["actions"])
+            values = [
+                w.xp.pick(choices, batch["actions"]) for choices in self.model.critics(w, self.observation(batch))
+            ]
+        else:
+            values = self.model.critics(w, self.observation(batch), batch["actions"])
+        return self.value_loss(batch, w, values, value + state["temperature"].exp() * entropy, torch.square)
 
-    def _update(self, state: Tensors, batch: Tensors) -> tuple[Tensors, Tensors]:
-        hyper, temperature = self.hyper(state), state["temperature"].exp()
-        noise, next_noise = (None, None) if self._discrete else batch["noise"].unbind()
+    def _actor_loss(self, state: Tensors, batch: Tensors, w: Weights) -> Loss:
+        value, entropy = self._value_and_entropy(w, self.observation(batch), batch.get("noise"))
+        loss = -mean(value + state["temperature"].exp() * entropy, batch["share"])
+        return Loss(loss, {"loss/policy": loss, "policy/entropy": mean(entropy, batch["share"])})
 
-        target = self.weights(state, "actor", "critic.target")
-        value, entropy = self._value_and_entropy(target, self.observation(batch, following=True), next_noise)
-        changes, metrics = self.fit_values(
-            state, batch, "critic", lambda w: self._taken_values(w, batch), value + temperature * entropy, torch.square
-        )
-
-        w = self.weights(state | changes, "critic", train="actor")
-        value, entropy = self._value_and_entropy(w, self.observation(batch), noise)
-        loss = -(value + temperature * entropy).mean()
-        changes |= self.descend(state, "actor", self.gradient(loss, w, "actor"), hyper)[0]
-
-        entropy = entropy.detach().mean()
+    def _finish(self, state: Tensors, sums: Tensors) -> tuple[Tensors, Tensors]:
+        changes = self.follow(state)
         if self.params.learn_temperature:
-            wanted = self._default_entropy if self.params.target_entropy is None else hyper.target_entropy
-            changes |= self.descend(state, "temperature", (entropy - wanted).reshape(1), hyper)[0]
-        metrics |= {"loss/policy": loss, "policy/entropy": entropy, "policy/temperature": temperature}
-        return changes | self.follow(state, changes, hyper.tau), metrics
+            wanted = self._default_entropy if self.params.target_entropy is None else self.hyper(state).target_entropy
+            changes |= self.descend(state, "temperature", (sums["policy/entropy"] - wanted).reshape(1))[0]
+        return changes, sums | {"policy/temperature": state["temperature"].exp()}

@@ -7,7 +7,8 @@ from paceline.collectors.collector import Fragment
 from paceline.collectors.on_policy import AdvantageCollector
 from paceline.envs.rollout import Rollout
 from paceline.learners.policy_gradient import PolicyGradientLearner
-from paceline.plan import Plan
+from paceline.learners.split_updater import SplitUpdater
+from paceline.plan import Plan, batch_rows
 from paceline.spec import Spec
 
 
@@ -15,13 +16,15 @@ class GradientWorker(AdvantageCollector):
     def __init__(self, spec: Spec, plan: Plan) -> None:
         super().__init__(spec, plan)
         torch.set_num_threads(1)
-        self._learner = PolicyGradientLearner(spec, self.model, np.random.default_rng(spec.seed))
+        rng = np.random.default_rng(spec.seed)
+        learner = PolicyGradientLearner(spec, self.model, rng)
+        self._updater = SplitUpdater(learner, batch_rows(spec), self.model.layout.initial(rng))
         if plan.traced:
-            self._learner.compile()
+            self._updater.compile()
 
     def fill(self, fragment: Fragment, rollout: Rollout, env_steps: int) -> None:
         super().fill(fragment, rollout, env_steps)
         assert fragment.batch is not None
-        self._learner.set_flat_weights(self.flat)
-        self._learner.advance(env_steps)
-        fragment.batch = self._learner.compute_gradient(fragment.batch)
+        self._updater.set_flat_weights(self.flat)
+        self._updater.advance(env_steps)
+        fragment.batch = self._updater.gradient(fragment.batch)

@@ -7,7 +7,7 @@ from typing import Any
 
 from paceline.collectors.collector import Collector, FlatWeights, Fragment
 from paceline.dispatch import Future, WorkerDied, WorkerGroup, wait_any
-from paceline.plan import CPUS_PER_WORKER, Plan
+from paceline.plan import CPUS_PER_WORKER, Plan, rollout_length
 from paceline.spec import Spec
 
 _MAX_DEATHS_IN_A_ROW = 3
@@ -29,6 +29,8 @@ class RolloutWorkers(ABC):
         self._lives = 0
         self._deaths: Counter[int] = Counter()
         self._on_replaced = on_replaced
+        self._fragment_steps = rollout_length(spec) * spec.num_envs
+        self._fragments = [0] * self.group.world_size
 
     @abstractmethod
     def collect(self, weights: FlatWeights, env_steps: int, version: int) -> list[Fragment]:
@@ -45,6 +47,12 @@ class RolloutWorkers(ABC):
         self._lives += 1
         self.group.start([self._lives] * size)
         return False
+
+    def loads(self) -> list[dict[str, float]]:
+        """Return each rank's load since the last call. Its rows and tokens are the env steps that it brought."""
+        steps = [count * self._fragment_steps for count in self._fragments]
+        self._fragments = [0] * len(steps)
+        return [load | {"rows": n, "tokens": n} for load, n in zip(self.group.loads(), steps, strict=True)]
 
     def state_dict(self) -> Any:
         return {"replaced": self.replaced, "lives": self._lives, "workers": self._worker_states()}
@@ -72,8 +80,9 @@ class Synchronous(RolloutWorkers):
         except WorkerDied as death:
             self._replace(death)
             return []
-        if self._deaths:
-            self._deaths.clear()
+        self._deaths.clear()
+        for rank in range(len(fragments)):
+            self._fragments[rank] += 1
         return fragments
 
     def _worker_states(self) -> Any:
@@ -101,6 +110,7 @@ class Asynchronous(RolloutWorkers):
         try:
             fragments = [call.result()]
             self._deaths.pop(call.rank, None)
+            self._fragments[call.rank] += 1
         except WorkerDied as death:
             self._replace(death)
             fragments = []

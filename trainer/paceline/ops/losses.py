@@ -23,14 +23,6 @@ def mean(values: Tensor, share: Tensor) -> Tensor:
     return (values * share).sum()
 
 
-def variance(values: Tensor, share: Tensor) -> Tensor:
-    return mean((values - mean(values, share)).square(), share)
-
-
 def standardize(values: Tensor, share: Tensor) -> Tensor:
-    return (values - mean(values, share)) / (variance(values, share).sqrt() + 1e-8)
-
-
-def explained_variance(predictions: Tensor, targets: Tensor, share: Tensor) -> Tensor:
-    """Return 1 for perfect predictions and 0 for ones no better than a constant. It is cut off at -1."""
-    return (1 - variance(targets - predictions, share) / (variance(targets, share) + 1e-8)).clamp(min=-1)
+    centred = values - mean(values, share)
+    return centred / (mean(centred.square(), share).sqrt() + 1e-8)

@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,9 @@ def run(
 
 
 def _device(spec: Spec, plan: Plan) -> str:
-    if plan.prefers_gpu and torch.cuda.is_available():
+    if spec.device == "cuda" and spec.workers.learners > 1:
+        return "cuda"  # Their group looks for GPUs in the whole cluster.
+    if plan.wanted_gpus and torch.cuda.device_count() >= plan.wanted_gpus:
         return "cuda"
     if spec.device == "cuda":
         raise SpecError.at("device", "is cuda, but torch finds no GPU here. Use auto or cpu.")
@@ -77,21 +80,22 @@ class _Attempt:
 
     def start(self, cleanup: ExitStack, start_from: str | None, plan: Plan | None) -> Iterator[Event]:
         spec, plan = self.spec, plan or plan_run(self.spec)
-        device = _device(spec, plan)
+        if (device := _device(spec, plan)) == "cuda":  # A CUDA graph is captured in moments, with no compiler.
+            plan = replace(plan, traced=spec.compile is not False, lacks_compiler=False)
         cleanup.enter_context(self.folder.locked())
         cleanup.enter_context(tuned_process(plan.threads))
         state, feed_state = self.folder.read_checkpoint(start_from) if start_from else (None, None)
-        self.training = training = Training(spec, plan, device)
+        self.training = training = Training(spec, plan, device, cleanup)
         if plan.traced:
             yield Phase(name="compiling")
-            training.learner.compile()
-        training.start(cleanup, state and state["training"], feed_state)
+            training.updater.compile()
+        training.start(state and state["training"], feed_state)
         self._reporter = Reporter(training, state and state["reporter"])
         self._arithmetic = [plan.traced, plan.threads, device]
         if state:
             self._seconds, self._checkpoints, self._best_score = state["seconds"], state["number"], state["best_score"]
             self._notices_sent = state["notices_sent"]
-            if training.learner.updates and state["arithmetic"] != self._arithmetic:
+            if training.updater.updates and state["arithmetic"] != self._arithmetic:
                 training.diverge(
                     "The run went on with other compile, thread or device settings, which round otherwise."
                 )
@@ -152,11 +156,11 @@ class _Attempt:
 
     def _policy(self) -> Policy:
         training = self.training
-        flat = {group: array.copy() for group, array in training.learner.flat_weights().items()}
+        flat = {group: array.copy() for group, array in training.updater.flat_weights().items()}
         return Policy(self.spec, training.model, training.model.bind(flat))
 
     def _divergence(self) -> Diverged | None:
-        if not (source := self.training.learner.divergence()):
+        if not (source := self.training.updater.divergence()):
             return None
         return Diverged(
             f"Training diverged: {source} became NaN or infinite by env step {self.training.env_steps:,}. "
@@ -200,10 +204,10 @@ class _Attempt:
             reason=reason,
             iterations=training.iterations,
             env_steps=training.env_steps,
-            updates=training.learner.updates,
+            updates=training.updater.updates,
             train_seconds=self._seconds,
             compiled=training.plan.traced,
-            weights_sha256=training.learner.weights_sha256(),
+            weights_sha256="" if status is Status.FAILED else training.updater.weights_sha256(),
             metrics=self._reporter.last.metrics,
             reproducible=training.reproducible,
             notices=training.notices,
@@ -213,7 +217,9 @@ class _Attempt:
         if not self._started:
             return self.result(Status.FAILED, _explain(error))
         # Weights that are NaN give actions and priorities that are, and then the env or the buffer takes the blame.
-        result = self.result(Status.FAILED, _explain(self._divergence() or error))
+        with suppress(Exception):  # The learners may be what failed.
+            error = self._divergence() or error
+        result = self.result(Status.FAILED, _explain(error))
         with suppress(OSError):  # A full disk may be the very reason.
             self._save_best()
             self.folder.write_result(result)
@@ -227,4 +233,5 @@ def _explain(error: BaseException) -> str:
         return str(cause)
     details = str(error) if isinstance(error, WorkerError) else "".join(traceback.format_exception(error))
     headline = f"{type(cause).__name__}: {cause}".partition("\n")[0]
-    return f"{headline}\n\n{details.rstrip()}"
+    # A file name that could not be decoded holds surrogates, which JSON cannot.
+    return f"{headline}\n\n{details.rstrip()}".encode(errors="backslashreplace").decode()

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from paceline.algorithms import ALGORITHMS
+from paceline.learners.updater import Updater
 from paceline.loops.normalizer import Normalizer
 from paceline.nets.models import build_model
-from paceline.plan import Plan
+from paceline.plan import Plan, batch_rows
 from paceline.spec import Spec
 
 EPISODE_WINDOW = 20
@@ -18,10 +19,13 @@ _COUNTERS = ("iterations", "env_steps", "episode_count", "collect_seconds", "not
 
 
 class Training:
-    """Make one, `compile` it if the plan says so, `start` it, and call `advance` until it is enough."""
+    """Make one, compile its updater if the plan says so, `start` it, and call `advance` until it is enough.
 
-    def __init__(self, spec: Spec, plan: Plan, device: str) -> None:
-        self.spec, self.plan = spec, plan
+    `cleanup` is given the job of ending the workers.
+    """
+
+    def __init__(self, spec: Spec, plan: Plan, device: str, cleanup: ExitStack) -> None:
+        self.spec, self.plan, self._cleanup = spec, plan, cleanup
         self.iterations = self.env_steps = self.episode_count = 0
         self.collect_seconds = 0.0
         self.episodes: deque[tuple[float, int]] = deque(maxlen=EPISODE_WINDOW)
@@ -33,16 +37,24 @@ class Training:
         self._algorithm = ALGORITHMS[spec.algorithm]
         self._rng = np.random.default_rng(np.random.SeedSequence(spec.seed, spawn_key=(0,)))
         self.model = build_model(spec, plan.spaces)
-        self.learner = self._algorithm.learner(spec, self.model, self._rng, device)
-        self._normalizer = Normalizer(self.learner)
+        learner, initial = self._algorithm.learner(spec, self.model, self._rng), self.model.layout.initial(self._rng)
+        self.updater: Updater
+        if spec.workers.learners == 1:
+            self.updater = self._algorithm.updater(learner, batch_rows(spec), initial, device)
+        else:
+            from paceline.loops.learner_group import LearnerGroup  # Not every build of torch has torch.distributed.
+
+            self.updater = LearnerGroup(learner, plan, initial, device)
+            cleanup.enter_context(self.updater.group)
+        self._normalizer = Normalizer(self.updater)
         self._normalizes = spec.normalize.observations or spec.normalize.rewards
 
-    def start(self, cleanup: ExitStack, state: Any = None, feed_state: Any = None) -> None:
-        """Start the workers, afresh or as a checkpoint left them. `cleanup` is given the job of ending them."""
-        self.feed = self._algorithm.feed(self.spec, self.learner, self._rng)
-        cleanup.callback(self.feed.close)
+    def start(self, state: Any = None, feed_state: Any = None) -> None:
+        """Start the feed and the rollout workers, afresh or as a checkpoint left them."""
+        self.feed = self._algorithm.feed(self.spec, self.updater, self._rng)
+        self._cleanup.callback(self.feed.close)
         self.workers = self._algorithm.loop(self._algorithm.collector, self.spec, self.plan, self.diverge)
-        cleanup.callback(self.workers.group.close)
+        self._cleanup.enter_context(self.workers.group)
         if state:
             self._restore(state, feed_state)
         exact = self.workers.start(state and state["workers"])
@@ -62,8 +74,8 @@ class Training:
 
     def advance(self) -> None:
         """Collect once, and learn from it. This ends an iteration unless the feed still lacks data."""
-        learner, started = self.learner, time.perf_counter()
-        fragments = self.workers.collect(learner.flat_weights(), self.env_steps, learner.updates)
+        updater, started = self.updater, time.perf_counter()
+        fragments = self.workers.collect(updater.acting_weights(), self.env_steps, updater.updates)
         self.collect_seconds += time.perf_counter() - started
         if not fragments:
             return
@@ -74,7 +86,7 @@ class Training:
                 self._record(fragment.episodes)
             if self._normalizes:
                 self._normalizer.add(fragment)
-        learner.advance(self.env_steps)
+        updater.advance(self.env_steps)
         self.iterations += self.feed.train(self.env_steps)
         if self._normalizes:  # Only now, so that the update saw observations as the acting policy did.
             self._normalizer.publish()
@@ -88,12 +100,16 @@ class Training:
         if len(self.episodes) == EPISODE_WINDOW:
             self.return_mean = sum(total for total, _ in self.episodes) / EPISODE_WINDOW
 
+    def loads(self) -> dict[str, list[dict[str, float]]]:
+        """Return what each remote worker did since this was last called, by role and rank."""
+        return {"learner": self.updater.loads(), "rollout": self.workers.loads() if self.spec.workers.rollout else []}
+
     def state_dict(self) -> dict[str, Any]:
         """Return everything but the feed's state, which can be large and is kept apart."""
         return {name: getattr(self, name) for name in _COUNTERS} | {
             "episodes": list(self.episodes),
             "rng": self._rng.bit_generator.state,
-            "learner": self.learner.state_dict(),
+            "learner": self.updater.state_dict(),
             "normalizer": self._normalizer.state_dict(),
             "workers": self.workers.state_dict(),
         }
@@ -104,7 +120,7 @@ class Training:
         self.episodes.extend(state["episodes"])
         self._average()
         self._rng.bit_generator.state = state["rng"]
-        self.learner.load_state_dict(state["learner"])
+        self.updater.load_state_dict(state["learner"])
         self._normalizer.load_state_dict(state["normalizer"])
         if feed_state is not None:
             self.feed.load_state_dict(feed_state)

@@ -25,6 +25,7 @@ from paceline.spec.documents import read_file, with_values
 from paceline.spec.errors import Problem, SpecError
 from paceline.spec.fields import AnyCase, Count, OneOrMore, PositiveCount, Section, suggest
 from paceline.spec.params import OnPolicyParams, Params, PolicyGradientParams
+from paceline.spec.recipes import DispatchSetting
 from paceline.spec.sections import Buffer, Checkpoints, Env, Evaluation, Network, Normalize, Stop, Workers
 
 MAX_RUNS = 256
@@ -66,7 +67,7 @@ class Spec(Section):
     normalize: Normalize = Normalize.model_construct()
     params: SerializeAsAny[Params] = Field({}, validate_default=True)
     buffer: Buffer | None = Field(None, description="For the algorithms that learn from one.")
-    dispatch: Literal["default"] = Field("default", description="The dispatch profile.")
+    dispatch: DispatchSetting = Field("default", description="A dispatch profile's name, or a recipe for each method.")
     evaluation: Evaluation = Evaluation.model_construct()
     checkpoint: Checkpoints = Checkpoints.model_construct()
     sweep: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field(
@@ -148,8 +149,12 @@ def _conflicts(spec: Spec) -> list[Problem]:
         problems.append(Problem("seeds", "give seed or seeds, not both."))
     if spec.seeds and len(set(spec.seeds)) < len(spec.seeds):
         problems.append(Problem("seeds", "lists a seed twice, which would give the same run twice."))
+    if len({path.name for path in spec.code}) < len(spec.code):
+        problems.append(Problem("code", "lists two files of one name, which would be one module."))
     if spec.profile.asynchronous and spec.workers.rollout == 0:
         problems.append(Problem("workers.rollout", f"{algorithm} is asynchronous, and needs at least 1."))
+    if spec.profile.asynchronous and spec.workers.learners > 1:
+        problems.append(Problem("workers.learners", f"{algorithm} is asynchronous, and has one learner."))
     if spec.network.memory and not isinstance(params, OnPolicyParams):
         recurrent = [name for name, profile in PROFILES.items() if issubclass(profile.params, OnPolicyParams)]
         problems.append(Problem("network.memory", f"{algorithm} has no recurrent form. Try {', '.join(recurrent)}."))

@@ -122,8 +122,8 @@ def _schedule(value: Any) -> Schedule:
     if isinstance(value, dict | Schedule):
         return Schedule.model_validate(value)
     value = _number(value)
-    if not isinstance(value, int | float) or not 0 <= value < 1e30:
-        raise ValueError(f"should be a number from 0 up, or {{start, end, steps}}, got {reprlib.repr(value)}.")
+    if not isinstance(value, int | float) or not 0 <= value <= 1e30:
+        raise ValueError(f"should be a number from 0 to 1e30, or {{start, end, steps}}, got {reprlib.repr(value)}.")
     return Schedule.constant(float(value))
 
 

@@ -31,4 +31,10 @@ METRICS = {
     "time/updates_per_second": "Updates per second of training since the last report.",
     "time/collect_share": "Share of the time since the last report spent stepping envs or waiting for workers.",
     "dispatch/workers_replaced": "Rollout workers that died and were replaced so far.",
+    "dispatch/*/rows": "Rows that this worker learnt from, or env steps that it took, since the last report.",
+    "dispatch/*/tokens": "Steps in those rows. It differs from rows where a row is a sequence.",
+    "dispatch/*/padding": "Rows that this worker was given only to fill up its share, since the last report.",
+    "dispatch/*/busy_seconds": "Time that this worker spent in calls since the last report.",
+    "dispatch/*/waiting_seconds": "The rest of the time since the last report.",
 }
+"""A star stands for a worker's role and rank, such as learner_0 or rollout_3."""

@@ -49,7 +49,8 @@ class Stop(Section):
 
 class Workers(Section):
     rollout: Count = Field(0, le=4096, description="Processes that step envs. 0: act in the learner's process.")
-    learners: Literal[1] = Field(1, description="Processes that learn.")
+    learners: PositiveCount = Field(1, le=1024, description="Processes that share each batch, and add up gradients.")
+    gpus_per_learner: Positive = Field(1.0, le=1, description="On a GPU: a whole one, or a fraction to share it.")
     timeout: Positive = Field(600.0, description="Seconds without an answer after which a worker is replaced.")
 
 

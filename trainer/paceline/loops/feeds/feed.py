@@ -7,7 +7,7 @@ import numpy as np
 
 from paceline.collectors.collector import Fragment
 from paceline.data import ColumnBuffer, Drawn, middleware
-from paceline.learners.learner import Learner
+from paceline.learners.updater import Updater
 from paceline.spec import Spec
 from paceline.spec.sections import Buffer
 
@@ -15,8 +15,8 @@ _VERSION = "train_iter_data_collected"
 
 
 class Feed(ABC):
-    def __init__(self, spec: Spec, learner: Learner, rng: np.random.Generator) -> None:
-        self.spec, self.learner, self.rng = spec, learner, rng
+    def __init__(self, spec: Spec, updater: Updater, rng: np.random.Generator) -> None:
+        self.spec, self.updater, self.rng = spec, updater, rng
 
     @abstractmethod
     def add(self, fragment: Fragment) -> None: ...
@@ -42,8 +42,10 @@ class Feed(ABC):
 class VersionedBuffer:
     """The spec's buffer and middleware. Where rows can go stale, it stamps them with their policy's version."""
 
-    def __init__(self, settings: Buffer, rows: int, seed: int, versioned: bool = False) -> None:
-        self.rows = ColumnBuffer(rows, seed)
+    def __init__(
+        self, settings: Buffer, rows: int, seed: int, versioned: bool = False, device: str | None = None
+    ) -> None:
+        self.rows = ColumnBuffer(rows, seed, device)
         for stage in settings.middleware:
             make = getattr(middleware, "PriorityExperienceReplay" if stage.name == "priority" else stage.name)
             self.rows.use(make(**stage.settings))

@@ -4,7 +4,7 @@ import numpy as np
 
 from paceline.collectors.collector import Fragment
 from paceline.data import SampleBatch
-from paceline.learners.learner import Learner
+from paceline.learners.updater import Updater
 from paceline.loops.feeds.feed import Feed
 from paceline.plan import batch_rows
 from paceline.spec import Spec
@@ -14,8 +14,8 @@ from paceline.spec.params import PPOParams
 class OnePass(Feed):
     """One update from all that the round brought."""
 
-    def __init__(self, spec: Spec, learner: Learner, rng: np.random.Generator) -> None:
-        super().__init__(spec, learner, rng)
+    def __init__(self, spec: Spec, updater: Updater, rng: np.random.Generator) -> None:
+        super().__init__(spec, updater, rng)
         self._batches: list[SampleBatch] = []
 
     def add(self, fragment: Fragment) -> None:
@@ -28,7 +28,7 @@ class OnePass(Feed):
         return True
 
     def learn(self, batch: SampleBatch) -> None:
-        self.learner.update(batch)
+        self.updater.update(batch)
 
 
 class ShuffledEpochs(OnePass):
@@ -37,4 +37,4 @@ class ShuffledEpochs(OnePass):
         rows = batch_rows(self.spec)
         for _ in range(self.spec.params.epochs):
             for minibatch in batch.minibatches(rows, self.rng if rows < len(batch) else None):
-                self.learner.update(minibatch)
+                self.updater.update(minibatch)

@@ -8,17 +8,14 @@ import numpy as np
 from paceline.collectors.collector import Fragment
 from paceline.data import Drawn, NotEnoughRows
 from paceline.dispatch import Dispatch, Future, Worker, WorkerGroup, register
-from paceline.learners.learner import Learner
-from paceline.learners.replay import ReplayLearner
-from paceline.loops.feeds.buffered import ReplayRatio
-from paceline.loops.feeds.feed import Feed, VersionedBuffer
-from paceline.plan import CPUS_PER_WORKER, iteration_steps
+from paceline.learners.updater import Updater
+from paceline.loops.feeds.feed import VersionedBuffer
+from paceline.loops.feeds.replay import ReplayFeed
+from paceline.plan import CPUS_PER_WORKER
 from paceline.spec import Spec
 from paceline.spec.params import ShardedReplayParams
 from paceline.spec.sections import Buffer
 
-_BATCHES_PER_DRAW = 16
-"""A call to a shard costs as much as several updates, so it brings this many batches."""
 _SUMMED = ("size", "capacity", "bytes", "pushed", "sampled", "push_rate", "sample_rate", "dropped_updates")
 
 
@@ -51,16 +48,13 @@ class Shard(Worker):
         self._buffer.rows.load_state_dict(state)
 
 
-class ShardedReplay(Feed):
+class ShardedReplay(ReplayFeed):
     """Fragments go to the shards in turn. Draws pick a shard at random, by its size, and then rows by priority."""
 
-    learner: ReplayLearner
-
-    def __init__(self, spec: Spec, learner: Learner, rng: np.random.Generator) -> None:
-        super().__init__(spec, learner, rng)
+    def __init__(self, spec: Spec, updater: Updater, rng: np.random.Generator) -> None:
+        super().__init__(spec, updater, rng)
         params = spec.params
         assert isinstance(params, ShardedReplayParams) and spec.buffer
-        self._ratio, self._prioritised = ReplayRatio(params), spec.buffer.uses("priority")
         self._fragments = 0
         self._writes: deque[Future] = deque()
         self._shards = WorkerGroup(
@@ -76,32 +70,18 @@ class ShardedReplay(Feed):
         self._write(self._fragments % self._shards.world_size, "add", fragment)
         self._fragments += 1
 
-    def train(self, env_steps: int) -> bool:
-        learner, before = self.learner, self.learner.updates
-        if (due := self._ratio.due(iteration_steps(self.spec), env_steps)) is None:
-            return True
-        counts = [min(_BATCHES_PER_DRAW, due - done) for done in range(0, due, _BATCHES_PER_DRAW)]
-        ranks = self.rng.integers(self._fragments, size=len(counts)) % self._shards.world_size
+    def replay(self, sizes: list[int]) -> None:
+        ranks = self.rng.integers(self._fragments, size=len(sizes)) % self._shards.world_size
         requests = (
-            self._shards.submit(rank, "draw", count * learner.rows, learner.updates)
-            for rank, count in zip(ranks.tolist(), counts, strict=True)
+            self._shards.submit(rank, "draw", size, self.updater.updates)
+            for rank, size in zip(ranks.tolist(), sizes, strict=True)
         )
         request = next(requests, None)
         while request:
             upcoming = next(requests, None)  # Its shard works on it while we learn.
-            if drawn := request.result():
-                self._learn(request.rank, drawn)
+            if (drawn := request.result()) and (errors := self.learn(drawn.data, len(drawn))) is not None:
+                self._write(request.rank, "prioritise", drawn.index, errors)
             request = upcoming
-        return learner.updates > before
-
-    def _learn(self, rank: int, drawn: Drawn) -> None:
-        errors = np.empty(len(drawn), np.float32).reshape(-1, self.learner.rows)
-        for position, batch in enumerate(drawn.data.minibatches(self.learner.rows)):
-            self.learner.update(batch)
-            if self._prioritised:
-                errors[position] = self.learner.td_errors()
-        if self._prioritised:
-            self._write(rank, "prioritise", drawn.index, errors.ravel())
 
     def _write(self, rank: int, method: str, *args: Any) -> None:
         """Call a shard without waiting, but look at older calls, so that errors show and the backlog is bounded."""
@@ -123,11 +103,11 @@ class ShardedReplay(Feed):
         }
 
     def state_dict(self) -> Any:
-        return {"shards": self._shards.state_dict(), "credit": self._ratio.credit, "fragments": self._fragments}
+        return {"shards": self._shards.state_dict(), "credit": self.credit, "fragments": self._fragments}
 
     def load_state_dict(self, state: Any) -> None:
         self._shards.load_state_dict(state["shards"])
-        self._ratio.credit, self._fragments = state["credit"], state["fragments"]
+        self.credit, self._fragments = state["credit"], state["fragments"]
 
     def close(self) -> None:
         self._shards.close()
