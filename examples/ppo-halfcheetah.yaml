@@ -11,6 +11,6 @@ params:
   gamma: 0.98
   gae_lambda: 0.92
   initial_log_std: -1
-  learning_rate: {start: 4e-4, end: 5e-5, steps: 400_000}
-evaluation: {every_steps: 100_000, episodes: 3}
-stop: {env_steps: 400_000}
+  learning_rate: {start: 4e-4, end: 5e-5, steps: 200_000}
+evaluation: {every_steps: 50_000, episodes: 3}
+stop: {env_steps: 200_000}

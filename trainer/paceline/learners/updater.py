@@ -3,7 +3,7 @@
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -175,7 +175,7 @@ class WholeUpdater(LocalUpdater):
         self.updates += 1
         return self.state["td_errors"].clone() if self.learner.prioritised else None
 
-    def _update(self, objectives: list[Objective], state: Tensors, batch: Tensors) -> tuple[Tensors, Tensors]:
+    def _update(self, objectives: Sequence[Objective], state: Tensors, batch: Tensors) -> tuple[Tensors, Tensors]:
         learner, batch = self.learner, batch | self.learner.prepare(batch)
         changes: Tensors = {}
         metrics: Tensors = {}
