@@ -15,6 +15,8 @@ export function formatNumber(value: number | null | undefined, compactFrom = 1e4
 
 export const formatCount = (value: number) => whole.format(value);
 
+export const formatShare = (share: number, digits = 0) => `${(100 * share).toFixed(digits)}%`;
+
 export function formatBytes(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
   return `${compact.format(bytes / 1000 ** power)} ${["B", "kB", "MB", "GB", "TB"][power]}`;

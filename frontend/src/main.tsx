@@ -3,6 +3,7 @@ import "uplot/dist/uPlot.min.css";
 import "./styles/base.css";
 import "./styles/runs.css";
 import "./styles/run.css";
+import "./styles/workers.css";
 import "./styles/submit.css";
 
 import { QueryClientProvider } from "@tanstack/react-query";

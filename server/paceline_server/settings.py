@@ -28,6 +28,7 @@ INSTALLED_APPS = [
     "rest_framework",
     "paceline_server.accounts",
     "paceline_server.dashboard",
+    "paceline_server.dispatch_modes",
     "paceline_server.experiments",
 ]
 MIDDLEWARE = [
@@ -88,6 +89,7 @@ REST_FRAMEWORK = {
         "paceline_server.accounts.authentication.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
+    "DEFAULT_PAGINATION_CLASS": "paceline_server.paging.NewestFirst",
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",

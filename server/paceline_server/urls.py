@@ -1,19 +1,24 @@
 from channels.auth import AuthMiddlewareStack
 from channels.routing import URLRouter
 from django.contrib import admin
+from django.templatetags.static import static
 from django.urls import include, path, re_path
+from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
 from paceline_server.accounts import views as accounts
 from paceline_server.accounts.sockets import SocketLogin, refuse
 from paceline_server.dashboard import views as dashboard
+from paceline_server.dispatch_modes import views as dispatch
 from paceline_server.experiments import views as experiments
 from paceline_server.experiments.consumers import RunConsumer
 
 admin.site.site_header = admin.site.site_title = "Paceline"
 
 router = SimpleRouter()
+router.register("dispatch-modes", dispatch.DispatchModeViewSet)
+router.register("dispatch-profiles", dispatch.DispatchProfileViewSet)
 router.register("experiments", experiments.ExperimentViewSet)
 router.register("runs", experiments.RunViewSet)
 
@@ -29,6 +34,7 @@ urlpatterns = [
     path("new", dashboard.page),
     path("runs/<int:pk>", dashboard.page),
     path("login/<slug:secret>", accounts.follow_login_link),
+    path("favicon.ico", RedirectView.as_view(url=static("dashboard/logo.svg"))),  # For the admin's pages.
     path("healthz", experiments.healthz),
     path("api/v1/", include(api)),
     path("admin/", admin.site.urls),

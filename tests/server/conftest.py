@@ -1,5 +1,6 @@
 import pytest
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.test import Client
 
 from paceline.spec import parse_spec
@@ -29,11 +30,19 @@ def api(bearer):
 
 
 @pytest.fixture
+def member(db):
+    """The browser of an account with no permissions."""
+    client = Client()
+    client.force_login(User.objects.create_user("member"))
+    return client
+
+
+@pytest.fixture
 def queue_run(owner):
-    def queue(cpus=1):
+    def queue(cpus=1, threads=1):
         spec = parse_spec({"algorithm": "dqn", "env": "CartPole-v1"}).document()
         experiment = Experiment.objects.create(owner=owner, name="test", spec=spec)
-        return Run.objects.create(experiment=experiment, name="test", spec=spec, cpus=cpus, threads=1)
+        return Run.objects.create(experiment=experiment, name="test", spec=spec, cpus=cpus, threads=threads)
 
     return queue
 

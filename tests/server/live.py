@@ -51,6 +51,16 @@ def child_of(server, word):
     return next(child for child in server.supervisor().children() if word in child.cmdline())
 
 
+def workers_of(server):
+    """Return the processes of the server's rollout workers and learners, which Ray titles after their class."""
+    found = []
+    for process in server.supervisor().children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if " ".join(process.cmdline()).startswith("ray::WorkerProcess"):
+                found.append(process)
+    return found
+
+
 def is_gone(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE

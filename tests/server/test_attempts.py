@@ -98,3 +98,9 @@ def test_runs_start_in_order_and_the_others_say_why_they_wait(run, queue_run):
         "Waiting for other runs to end: this one needs 3 CPUs, but the cluster has 2 free.",
         f"Waiting behind run {large.pk}.",
     ]
+
+
+def test_a_runs_own_actor_waits_for_the_servers_node_while_others_have_room(queue_run):
+    first, second = queue_run(cpus=20, threads=2), queue_run(cpus=2, threads=2)
+    assert admit([first, second], Cluster(cpus=67, gpus=0, remote_cpus=64)) == [first]
+    assert second.reason.endswith("needs 2 CPUs, but the server's own node has 1 free.")

@@ -6,13 +6,14 @@ import sys
 
 import numpy as np
 import pytest
+from django.contrib.auth.models import Permission, User
 from django.core.management import call_command
 
 from paceline.spec.events import Result, Status
 from paceline_server.experiments.ingestion import ingest
-from paceline_server.experiments.models import Cluster
+from paceline_server.experiments.models import Cluster, Experiment, Run
 from paceline_server.experiments.series import thin
-from tests.server.events import buffer_stats, reports
+from tests.server.events import buffer_stats, checkpoint, reports
 
 
 def follow(api, url):
@@ -99,6 +100,33 @@ def test_cancel_ends_a_queued_run_flags_a_running_one_and_refuses_a_finished_one
     assert [answer.status_code for answer in answers] == [200, 200, 200, 409]
     assert [answer.json()["status"] for answer in answers[:3]] == ["cancelled", "cancelled", "running"]
     assert answers[2].json()["cancel_requested"]
+
+
+def test_only_the_owner_or_a_superuser_cancels(api, member, queue_run):
+    user, runs = User.objects.get(username="member"), [queue_run() for _ in range(3)]
+    Experiment.objects.exclude(runs=runs[0]).update(owner=user)
+    clients = [member, member, api]
+    answers = [client.post(f"/api/v1/runs/{run.pk}/cancel/") for client, run in zip(clients, runs, strict=True)]
+    assert [answer.status_code for answer in answers] == [403, 200, 200]
+
+    User.objects.filter(pk=user.pk).update(is_staff=True)
+    user.user_permissions.add(Permission.objects.get(codename="view_run"))
+    page = member.post("/admin/experiments/run/", {"action": "cancel", "_selected_action": runs[0].pk}, follow=True)
+    assert "not yours to cancel" in page.text
+    assert [run.status for run in Run.objects.all()] == ["queued", "cancelled", "cancelled"]
+
+
+def test_workers_figures_are_summed_and_rewound_and_drawn_only_on_request(api, run):
+    figures = {"dispatch/learner_0/rows": 3, "dispatch/workers_replaced": 1}
+    ingest(run, [*reports(1, 2, **figures), checkpoint(2), *reports(3, 3, **figures)])
+    ingest(run, reports(4, 5, **figures))
+    url = f"/api/v1/runs/{run.pk}/"
+    assert api.get(url).json()["worker_totals"] == {"dispatch/learner_0/rows": 15}
+    assert api.get(f"{url}metrics/").json()["series"].keys() == {"dispatch/workers_replaced"}
+    assert api.get(f"{url}metrics/?keys=dispatch/learner_0/rows").json()["series"].keys() == {"dispatch/learner_0/rows"}
+    run.lose("")
+    run.claim()
+    assert api.get(url).json()["worker_totals"] == {"dispatch/learner_0/rows": 6}
 
 
 def test_healthz_follows_the_reconciler_and_needs_no_login(client, db):

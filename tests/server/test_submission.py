@@ -3,10 +3,10 @@ import json
 import pytest
 from django.contrib.auth.models import Permission, User
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.test import Client
 
 from paceline.spec import parse_spec, read_document
 from paceline_server.dashboard.catalog import examples
+from paceline_server.dispatch_modes.models import DispatchMode, DispatchProfile
 from paceline_server.experiments.models import Cluster, CodeFile, Experiment, Run
 
 URL = "/api/v1/experiments/"
@@ -24,13 +24,6 @@ def refusal(response, status=400):
     assert response.status_code == status
     assert not Experiment.objects.exists()
     return {problem["path"]: problem["message"] for problem in response.json()["problems"]}
-
-
-@pytest.fixture
-def member(db):
-    client = Client()
-    client.force_login(User.objects.create_user("member"))
-    return client
 
 
 @pytest.mark.parametrize(
@@ -82,6 +75,47 @@ def test_a_run_that_can_never_fit_is_refused_with_both_figures(api, asks, proble
     assert refusal(post(api, PPO | {"threads": 1} | asks)) == problem
 
 
+@pytest.mark.parametrize(
+    ("cluster", "reserved"),
+    [
+        pytest.param({"gpus": 0}, [(0, 0), (0, 0)], marks=pytest.mark.slow),
+        ({"gpus": 0.5}, [(0.5, 0.5), (0, 0)]),
+        pytest.param({"gpus": 1}, [(0.5, 0.5), (1, 0)], marks=pytest.mark.slow),
+        ({"gpus": 1, "remote_gpus": 1}, [(0, 0), (1, 0)]),
+    ],
+)
+def test_auto_reserves_the_gpus_that_there_are_for_whoever_learns(api, cluster, reserved):
+    Cluster.objects.create(cpus=64, **cluster)
+    wide = {"network": {"hidden": [2048, 2048]}, "workers": {"gpus_per_learner": 0.5}}
+    post(api, PPO | wide | {"sweep": {"workers.learners": [1, 2]}})
+    assert list(Run.objects.values_list("gpus", "own_gpus")) == reserved
+
+
+def test_one_learner_cannot_use_another_nodes_gpu(api):
+    Cluster.objects.create(cpus=64, gpus=8, remote_gpus=8)
+    assert refusal(post(api, PPO | {"device": "cuda"})) == {
+        "device": "the run needs 1 GPUs, but the server's own node has 0."
+    }
+
+
+def test_a_run_keeps_the_recipes_that_it_was_submitted_with(api):
+    DispatchProfile.objects.get(is_default=True).bindings.update(mode=DispatchMode.objects.get(name="round-robin"))
+    post(api, PPO | {"sweep": {"dispatch": ["default", "balanced", {"update": {"remainder": "pad"}}]}})
+    DispatchProfile.objects.get(name="balanced").delete()
+    DispatchMode.objects.update(split="contiguous", remainder="error")
+    runs = [api.get(f"/api/v1/runs/{run.pk}/").json() for run in Run.objects.all()]
+    assert [run["dispatch_profile"] for run in runs] == ["standard", "balanced", ""]
+    recipes = [run["spec"]["dispatch"]["update"] for run in runs]
+    assert [recipe["split"] for recipe in recipes] == ["round_robin", "balanced", "contiguous"]
+    assert [recipe["remainder"] for recipe in recipes] == ["uneven", "uneven", "pad"]
+
+
+@pytest.mark.parametrize("asks", [{"dispatch": "long-contxt"}, {"sweep": {"dispatch": ["padded", "long-contxt"]}}])
+def test_an_unknown_profile_is_refused_with_the_nearest_name(api, asks):
+    DispatchProfile.objects.create(name="long-context")
+    assert refusal(post(api, PPO | asks)) == {"dispatch": "unknown profile 'long-contxt'. Did you mean long-context?"}
+
+
 def test_a_buffer_larger_than_memory_is_refused_with_both_figures(api):
     spec = {"algorithm": "dqn", "env": "CartPole-v1", "buffer": {"size": 10**12}}
     assert refusal(post(api, spec))["buffer.size"].count(" GB") == 2
@@ -100,6 +134,17 @@ def test_nothing_is_imported_for_an_account_that_may_not_run_code(member, asks, 
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     assert "permission" in refusal(post(member, PPO | asks), 403)["env"]
     assert not (tmp_path / "imported").exists()
+
+
+@pytest.mark.parametrize("value", ["/srv/robot.xml", "robot.xml", "~", ["a", {"file": "a/b"}]])
+def test_an_account_that_may_not_run_code_cannot_name_a_file(member, value):
+    for asks in ({"env": {"id": "Ant-v5", "kwargs": {"xml_file": value}}}, {"sweep": {"env.kwargs.xml_file": [value]}}):
+        assert "may name a file" in refusal(post(member, PPO | asks), 403)["env.kwargs.xml_file"]
+
+
+def test_any_account_may_pass_plain_words_and_numbers_to_an_env(member):
+    env = {"id": "FrozenLake-v1", "kwargs": {"desc": ["SF", "HG"], "success_rate": 0.5}}
+    assert post(member, PPO | {"env": env}).status_code == 201
 
 
 def test_the_permission_lets_a_member_upload_code(member):

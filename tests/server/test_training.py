@@ -9,7 +9,18 @@ import pytest
 
 import paceline
 from benchmarks.served import PACELINE, eventually
-from tests.server.live import ENDLESS, SHORT, child_of, curve, ended, is_gone, noted_process, submit_awkward, until
+from tests.server.live import (
+    ENDLESS,
+    SHORT,
+    child_of,
+    curve,
+    ended,
+    is_gone,
+    noted_process,
+    submit_awkward,
+    until,
+    workers_of,
+)
 
 LAUNCH = "paceline_server.experiments.tasks.launch"
 LONGER = SHORT | {"stop": {"env_steps": 12_000}, "checkpoint": {"every_seconds": 0.5}}
@@ -28,9 +39,30 @@ def test_a_served_run_gives_the_weights_that_the_library_does(server, tmp_path):
     assert server.api.get(f"/runs/{run_id}/buffer/").json()["pushed"] > 2900
 
 
-def test_a_run_with_rollout_workers_and_uploaded_code_trains(server):
-    spec = SHORT | {"algorithm": "ppo", "workers": {"rollout": 2}}
-    assert ended(server, submit_awkward(server, spec))["status"] == "succeeded"
+def test_uploaded_code_trains_on_rollout_workers_and_each_reports_its_steps(server):
+    run = ended(server, submit_awkward(server, SHORT | {"algorithm": "ppo", "workers": {"rollout": 2}}))
+    assert run["status"] == "succeeded"
+    assert [run["worker_totals"][f"dispatch/rollout_{rank}/rows"] for rank in (0, 1)] == [run["env_steps"] / 2] * 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [{"rollout": 2}, {"learners": 2}])
+def test_cancel_ends_a_runs_workers(server, workers):
+    run_id = submit_awkward(server, ENDLESS | {"algorithm": "ppo", "workers": workers})
+    until(server, run_id, lambda run: run["seq"] > 1)
+    processes = workers_of(server)
+    assert len(processes) == 2
+    run = cancel(server, run_id)
+    assert (run["status"], run["epoch"], run["reason"]) == ("cancelled", 1, "")
+    assert eventually(lambda: all(map(is_gone, processes)))
+
+
+@pytest.mark.slow
+def test_a_run_that_reserved_no_gpu_sees_none(server, tmp_path):
+    code = tmp_path / "peek.py"
+    code.write_text(f"import os; open({str(tmp_path / 'seen')!r}, 'w').write(repr(os.getenv('CUDA_VISIBLE_DEVICES')))")
+    ended(server, server.submit(SHORT | {"code": [code.name], "stop": {"env_steps": 10}}, [code]))
+    assert (tmp_path / "seen").read_text() == "''"
 
 
 def test_an_env_that_raises_fails_its_run_with_the_traceback(server):

@@ -1,7 +1,7 @@
 import { QueryCache, QueryClient, useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
 
 import { api, ApiError, unwrap } from "./client";
-import { type Account, hasEnded } from "./types";
+import { type Account, type DispatchProfile, hasEnded } from "./types";
 
 const ACCOUNT = ["account"];
 
@@ -35,12 +35,30 @@ export const useSignOut = () =>
 export const useCatalog = () =>
   useQuery({ queryKey: ["catalog"], queryFn: () => unwrap(api.GET("/api/v1/catalog/")), staleTime: Infinity });
 
+const cursorOf = ({ next }: { next?: string | null }) =>
+  (next && new URL(next).searchParams.get("cursor")) || undefined;
+
+export const useDispatchProfiles = () =>
+  useQuery({
+    queryKey: ["dispatch-profiles"],
+    async queryFn() {
+      const profiles: DispatchProfile[] = [];
+      let cursor: string | undefined;
+      do {
+        const page = await unwrap(api.GET("/api/v1/dispatch-profiles/", { params: { query: { cursor } } }));
+        profiles.push(...page.results);
+        cursor = cursorOf(page);
+      } while (cursor);
+      return profiles.toSorted((one, other) => one.name.localeCompare(other.name));
+    },
+  });
+
 export const useRuns = () =>
   useInfiniteQuery({
     queryKey: ["runs"],
     queryFn: ({ pageParam: cursor }) => unwrap(api.GET("/api/v1/runs/", { params: { query: { cursor } } })),
     initialPageParam: undefined as string | undefined,
-    getNextPageParam: ({ next }) => next && new URL(next).searchParams.get("cursor"),
+    getNextPageParam: cursorOf,
     refetchInterval: ({ state }) => (state.data?.pages.every((page) => page.results.every(hasEnded)) ? 5000 : 1500),
   });
 

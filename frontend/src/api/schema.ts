@@ -39,6 +39,74 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/dispatch-modes/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Named recipes for splitting a batch among workers. They are edited in the admin. */
+        get: operations["dispatch_modes_list"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/dispatch-modes/{id}/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Named recipes for splitting a batch among workers. They are edited in the admin. */
+        get: operations["dispatch_modes_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/dispatch-profiles/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description What a spec's `dispatch` can name. They are edited in the admin. */
+        get: operations["dispatch_profiles_list"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/dispatch-profiles/{id}/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description What a spec's `dispatch` can name. They are edited in the admin. */
+        get: operations["dispatch_profiles_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/experiments/": {
         parameters: {
             query?: never;
@@ -183,6 +251,13 @@ export interface components {
             readonly csrf_token: string;
         };
         /**
+         * @description * `rows` - rows
+         *     * `tokens` - tokens
+         *     * `tokens_squared` - tokens squared
+         * @enum {string}
+         */
+        BalanceByEnum: "rows" | "tokens" | "tokens_squared";
+        /**
          * BufferStats
          * @description The replay buffer as it stood at report `seq`. The other fields are those of `Buffer.stats()`.
          */
@@ -232,6 +307,32 @@ export interface components {
                 [key: string]: unknown;
             };
         };
+        DispatchMode: {
+            readonly id: number;
+            readonly name: string;
+            readonly description: string;
+            readonly split: components["schemas"]["SplitEnum"];
+            readonly balance_by: components["schemas"]["BalanceByEnum"];
+            readonly keep_together: components["schemas"]["KeepTogetherEnum"];
+            readonly remainder: components["schemas"]["RemainderEnum"];
+            readonly micro_batch_tokens: number | null;
+            /** Format: double */
+            readonly timeout: number | null;
+        };
+        DispatchProfile: {
+            readonly id: number;
+            readonly name: string;
+            readonly description: string;
+            /**
+             * Default
+             * @description For specs that name no profile. Only another profile can take this over.
+             */
+            readonly is_default: boolean;
+            /** @description By tunable method. */
+            modes: {
+                [key: string]: components["schemas"]["DispatchMode"];
+            };
+        };
         Example: {
             name: string;
             description: string;
@@ -254,6 +355,13 @@ export interface components {
             /** Counts */
             counts: number[];
         };
+        /**
+         * @description * `none` - none
+         *     * `group` - group
+         *     * `episode` - episode
+         * @enum {string}
+         */
+        KeepTogetherEnum: "none" | "group" | "episode";
         Metrics: {
             epoch: number;
             /** @description The last report that the series cover. A socket can go on from it. */
@@ -270,6 +378,32 @@ export interface components {
             stats: {
                 [key: string]: number | null;
             };
+        };
+        PaginatedDispatchModeList: {
+            /**
+             * Format: uri
+             * @example http://api.example.org/accounts/?cursor=cD00ODY%3D"
+             */
+            next?: string | null;
+            /**
+             * Format: uri
+             * @example http://api.example.org/accounts/?cursor=cj0xJnA9NDg3
+             */
+            previous?: string | null;
+            results: components["schemas"]["DispatchMode"][];
+        };
+        PaginatedDispatchProfileList: {
+            /**
+             * Format: uri
+             * @example http://api.example.org/accounts/?cursor=cD00ODY%3D"
+             */
+            next?: string | null;
+            /**
+             * Format: uri
+             * @example http://api.example.org/accounts/?cursor=cj0xJnA9NDg3
+             */
+            previous?: string | null;
+            results: components["schemas"]["DispatchProfile"][];
         };
         PaginatedRunSummaryList: {
             /**
@@ -293,6 +427,13 @@ export interface components {
             detail: string;
             problems: components["schemas"]["Problem"][];
         };
+        /**
+         * @description * `uneven` - uneven
+         *     * `pad` - pad
+         *     * `error` - error
+         * @enum {string}
+         */
+        RemainderEnum: "uneven" | "pad" | "error";
         Report: {
             readonly seq: number;
             readonly iteration: number;
@@ -355,6 +496,12 @@ export interface components {
             spec: {
                 [key: string]: unknown;
             };
+            /** @description Where the spec's recipes came from. */
+            readonly dispatch_profile: string;
+            /** @description Summed over the reports. */
+            worker_totals: {
+                [key: string]: number;
+            };
         };
         RunSummary: {
             readonly id: number;
@@ -391,6 +538,13 @@ export interface components {
             seconds: number[];
             values: (number | null)[];
         };
+        /**
+         * @description * `contiguous` - contiguous
+         *     * `round_robin` - round robin
+         *     * `balanced` - balanced
+         * @enum {string}
+         */
+        SplitEnum: "contiguous" | "round_robin" | "balanced";
         /**
          * @description * `queued` - queued
          *     * `running` - running
@@ -475,6 +629,94 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Catalog"];
+                };
+            };
+        };
+    };
+    dispatch_modes_list: {
+        parameters: {
+            query?: {
+                /** @description The pagination cursor value. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PaginatedDispatchModeList"];
+                };
+            };
+        };
+    };
+    dispatch_modes_retrieve: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this dispatch mode. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DispatchMode"];
+                };
+            };
+        };
+    };
+    dispatch_profiles_list: {
+        parameters: {
+            query?: {
+                /** @description The pagination cursor value. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PaginatedDispatchProfileList"];
+                };
+            };
+        };
+    };
+    dispatch_profiles_retrieve: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this dispatch profile. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DispatchProfile"];
                 };
             };
         };
@@ -647,7 +889,7 @@ export interface operations {
     runs_metrics_retrieve: {
         parameters: {
             query?: {
-                /** @description Names with commas between. Empty: all. */
+                /** @description Names with commas between. Empty: all but those of single workers. */
                 keys?: string;
                 /** @description At most, per series. */
                 points?: number;

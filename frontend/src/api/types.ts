@@ -5,6 +5,7 @@ type Schemas = components["schemas"];
 export type Account = Schemas["Account"];
 export type BufferStats = Schemas["BufferStats"];
 export type Catalog = Schemas["Catalog"];
+export type DispatchProfile = Schemas["DispatchProfile"];
 export type Example = Schemas["Example"];
 export type Histogram = Schemas["Histogram"];
 export type Metrics = Schemas["Metrics"];

@@ -2,7 +2,6 @@ import { Link, useRoute } from "wouter";
 
 import { useSignOut } from "../api/queries";
 import type { Account } from "../api/types";
-import logo from "../logo.svg";
 
 export function TopBar({ account }: { account?: Account }) {
   const signOut = useSignOut();
@@ -10,7 +9,7 @@ export function TopBar({ account }: { account?: Account }) {
   return (
     <header className="top-bar">
       <Link href="/" className="brand">
-        <img src={logo} alt="" width={24} height={24} />
+        <img src={`${import.meta.env.BASE_URL}logo.svg`} alt="" width={24} height={24} />
         Paceline
       </Link>
       {account && (

@@ -10,6 +10,7 @@ import { RunHeader } from "./RunHeader";
 import { SpecPanel } from "./SpecPanel";
 import { Summary } from "./Summary";
 import { useLiveRun } from "./useLiveRun";
+import { WorkersPanel } from "./WorkersPanel";
 
 export function RunPage({ id }: { id: number }) {
   const { history, live, connected } = useLiveRun(id);
@@ -36,6 +37,7 @@ export function RunPage({ id }: { id: number }) {
           {buffer && <BufferPanel buffer={buffer} />}
         </div>
       )}
+      <WorkersPanel run={run} />
       <ChartGroups curves={others} explanations={explanations} />
       <SpecPanel spec={run.spec} />
     </>

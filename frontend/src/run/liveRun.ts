@@ -1,4 +1,5 @@
 import type { BufferStats, Metrics, Report, Run, Series, SocketMessage } from "../api/types";
+import { isOfOneWorker } from "./workers";
 
 export type Curves = Metrics["series"];
 
@@ -23,12 +24,17 @@ export function apply(live: LiveRun, message: SocketMessage): LiveRun {
 
 function advance(run: Run, reports: Report[]): Run {
   const { iteration, seconds, ...same } = reports.at(-1)!;
-  return { ...run, ...same, iterations: iteration, train_seconds: seconds };
+  const totals = { ...run.worker_totals };
+  for (const [key, value] of reports.flatMap((report) => Object.entries(report.metrics))) {
+    if (isOfOneWorker(key)) totals[key] = (totals[key] ?? 0) + (value ?? 0);
+  }
+  return { ...run, ...same, iterations: iteration, train_seconds: seconds, worker_totals: totals };
 }
 
 function extend(curves: Curves, reports: Report[]): Curves {
   const extended = { ...curves };
   for (const key of new Set(reports.flatMap((report) => Object.keys(report.metrics)))) {
+    if (isOfOneWorker(key)) continue;
     const old = curves[key];
     const added = reports.filter((report) => key in report.metrics);
     const axis = (name: "seq" | "env_steps" | "seconds") => (old?.[name] ?? []).concat(added.map((one) => one[name]));

@@ -1,4 +1,6 @@
-import type { Problem } from "../api/types";
+import { isMap } from "yaml";
+
+import type { DispatchProfile, Problem } from "../api/types";
 import { formatAlgorithm } from "../format";
 import { Field } from "./Field";
 import { isEditable, parseSpec, readValue, withSeeds, withValue } from "./specText";
@@ -10,11 +12,12 @@ interface Props {
   onChange: (text: string) => void;
   onFiles: (files: File[]) => void;
   algorithms: string[];
+  profiles: DispatchProfile[];
   problems: Problem[];
 }
 
 /** The commonest settings, as a view of the spec's text. */
-export function SpecFields({ text, onChange, onFiles, algorithms, problems }: Props) {
+export function SpecFields({ text, onChange, onFiles, algorithms, profiles, problems }: Props) {
   const spec = parseSpec(text);
   const problemsAt = (...paths: string[]) =>
     problems
@@ -25,6 +28,11 @@ export function SpecFields({ text, onChange, onFiles, algorithms, problems }: Pr
     onChange: (value: string) => onChange(withValue(text, path, value)),
     problems: problemsAt(path),
   });
+  const fallback = profiles.find((profile) => profile.is_default);
+  const dispatchOptions = {
+    "": fallback ? `The default (${fallback.name})` : "The default",
+    ...Object.fromEntries(profiles.map(({ name }) => [name, name])),
+  };
   function chooseFiles(files: File[]) {
     const names = files.map((file) => file.name);
     onFiles(files);
@@ -49,6 +57,14 @@ export function SpecFields({ text, onChange, onFiles, algorithms, problems }: Pr
         problems={problemsAt("seed", "seeds")}
       />
       <Field label="Compile the update" {...bind("compile")} options={COMPILE} />
+      <Field label="Learners" {...bind("workers.learners")} placeholder="1" />
+      <Field label="Rollout workers" {...bind("workers.rollout")} placeholder="The algorithm's default" />
+      <Field
+        label="Dispatch profile"
+        {...bind("dispatch")}
+        {...(isMap(spec.get("dispatch")) && { value: "Recipes in the spec" })}
+        options={dispatchOptions}
+      />
       <div className="field">
         <label htmlFor="code">Your own envs and wrappers</label>
         <input id="code" type="file" accept=".py" multiple onChange={(e) => chooseFiles([...(e.target.files ?? [])])} />

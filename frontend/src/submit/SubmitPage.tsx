@@ -2,7 +2,7 @@ import { type FormEvent, useState } from "react";
 import { useLocation } from "wouter";
 
 import { ApiError } from "../api/client";
-import { useCatalog, useSubmit } from "../api/queries";
+import { useCatalog, useDispatchProfiles, useSubmit } from "../api/queries";
 import type { Catalog } from "../api/types";
 import { Pending } from "../components/Pending";
 import { ExamplePicker } from "./ExamplePicker";
@@ -18,6 +18,7 @@ function SubmitForm({ catalog }: { catalog: Catalog }) {
   const [text, setText] = useState(catalog.examples[0]?.text ?? "");
   const [code, setCode] = useState<File[]>([]);
   const submit = useSubmit();
+  const profiles = useDispatchProfiles().data ?? [];
   const problems = submit.error instanceof ApiError ? submit.error.problems : [];
 
   function send(event: FormEvent) {
@@ -49,6 +50,7 @@ function SubmitForm({ catalog }: { catalog: Catalog }) {
           onChange={setText}
           onFiles={setCode}
           algorithms={catalog.algorithms}
+          profiles={profiles}
           problems={problems}
         />
         <div className="field source">

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import ray
 from ray.actor import ActorHandle
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from paceline.spec import parse_spec
 from paceline.spec.events import Checkpoint, Event, Result, Status
@@ -22,7 +23,9 @@ NAME_PREFIX = "run-"
 class Trainer:
     """Trains in a thread, and keeps each event until the reconciler says that it is stored."""
 
-    def __init__(self, lease_seconds: float = LEASE_SECONDS) -> None:
+    def __init__(self, lease_seconds: float = LEASE_SECONDS, hide_gpus: bool = False) -> None:
+        if hide_gpus:  # Ray leaves every GPU visible to an actor that reserved none.
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
         # The slow part of a start. A spare actor is past it before its run exists.
         from paceline import runner
 
@@ -95,7 +98,14 @@ class Attempt:
     def create_actor(self) -> ActorHandle:
         """Start this attempt's actor, or return the one that was started ahead of it."""
         options = {"num_cpus": self.threads, "num_gpus": self.gpus, "lifetime": "detached", "get_if_exists": True}
-        return cast(ActorHandle, _RemoteTrainer.options(name=self.name, **options).remote())
+        beside_its_folder = NodeAffinitySchedulingStrategy(own_node(), soft=False)
+        actor = _RemoteTrainer.options(name=self.name, scheduling_strategy=beside_its_folder, **options)
+        return cast(ActorHandle, actor.remote(hide_gpus=not self.gpus))
+
+
+def own_node() -> str:
+    """Return the id of the Ray node that the server is on."""
+    return ray.get_runtime_context().get_node_id()
 
 
 def find_actor(name: str) -> ActorHandle | None:

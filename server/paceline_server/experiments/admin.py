@@ -1,4 +1,4 @@
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
@@ -35,4 +35,7 @@ class RunAdmin(RecordAdmin):
     @admin.action(description="Cancel the selected runs")
     def cancel(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
         for run in runs:
-            run.cancel()
+            if run.may_be_changed_by(request.user):  # type: ignore[arg-type]
+                run.cancel()
+            else:
+                self.message_user(request, f"Run {run.pk} is not yours to cancel.", messages.ERROR)

@@ -1,5 +1,6 @@
 """Stores what a run's actor reported."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from django.db import transaction
 from paceline.spec import events
 from paceline.spec.events import Status
 from paceline_server.experiments.models import BufferSnapshot, Report, Run
+from paceline_server.experiments.series import is_of_one_worker
 
 
 @transaction.atomic
@@ -18,6 +20,7 @@ def ingest(run: Run, batch: Sequence[events.Event]) -> bool:
     """
     fields: dict[str, Any] = {"events_stored": run.events_stored + len(batch)}
     reports, notices, buffer, result = [], [], None, None
+    totals = Counter(run.worker_totals)
     for event in batch:
         match event:
             case events.Phase():
@@ -26,11 +29,12 @@ def ingest(run: Run, batch: Sequence[events.Event]) -> bool:
                 notices.append(event.message)
             case events.Report():
                 reports.append(Report(run=run, **event.model_dump()))
-                fields |= reports[-1].progress()
+                totals.update({key: value or 0 for key, value in event.metrics.items() if is_of_one_worker(key)})
+                fields |= reports[-1].progress() | {"worker_totals": totals}
             case events.BufferStats():
                 buffer = event
             case events.Checkpoint():
-                fields["checkpoint"] = event.model_dump()
+                fields["checkpoint"] = event.model_dump() | {"worker_totals": dict(totals)}
                 if event.seq > run.checkpoint.get("seq", 0):
                     fields["losses"] = 0
             case events.Result():

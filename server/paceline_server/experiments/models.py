@@ -4,11 +4,12 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from paceline.spec import events
+from paceline.spec import Problem, events
 from paceline.spec.events import Status
 
 ACTIVE = (Status.QUEUED, Status.RUNNING)
@@ -24,6 +25,8 @@ class Cluster(models.Model):
 
     cpus = models.FloatField()
     gpus = models.FloatField()
+    remote_cpus = models.FloatField(default=0, help_text="Those on other nodes, which only workers can use.")
+    remote_gpus = models.FloatField(default=0)
     seen_at = models.DateTimeField(auto_now=True)
 
     def __str__(self) -> str:
@@ -33,12 +36,34 @@ class Cluster(models.Model):
     def is_up(cls) -> bool:
         return cls.objects.filter(seen_at__gt=timezone.now() - cls.STALE_AFTER).exists()
 
-    def shortfall(self, cpus: float, gpus: float) -> str:
-        """Say what a run with these needs lacks here, or nothing if it fits."""
-        for unit, needed, held in (("CPUs", cpus, self.cpus), ("GPUs", gpus, self.gpus)):
-            if needed > held + 1e-6:
-                return f"needs {needed:g} {unit}, but the cluster has {max(held, 0):g}"
-        return ""
+    @property
+    def own_cpus(self) -> float:
+        return self.cpus - self.remote_cpus
+
+    @property
+    def own_gpus(self) -> float:
+        return self.gpus - self.remote_gpus
+
+    def shortfall(self, run: "Run") -> Problem | None:
+        """Say what the run lacks here, and which key of its spec asks for it."""
+        for key, unit, needed, place, held in (
+            ("device", "GPUs", run.gpus, "the cluster", self.gpus),
+            ("threads" if run.threads > self.cpus else "workers", "CPUs", run.cpus, "the cluster", self.cpus),
+            ("device", "GPUs", run.own_gpus, "the server's own node", self.own_gpus),
+            ("threads", "CPUs", run.threads, "the server's own node", self.own_cpus),
+        ):
+            if needed > max(held, 0) + 1e-6:
+                return Problem(key, f"needs {needed:g} {unit}, but {place} has {max(held, 0):g}")
+        return None
+
+    def without(self, run: "Run") -> "Cluster":
+        """Return what is left once the run has its share. Its workers are taken to be on other nodes."""
+        return Cluster(
+            cpus=self.cpus - run.cpus,
+            gpus=self.gpus - run.gpus,
+            remote_cpus=self.remote_cpus - (run.cpus - run.threads),
+            remote_gpus=self.remote_gpus - (run.gpus - run.own_gpus),
+        )
 
 
 class Experiment(models.Model):
@@ -72,9 +97,11 @@ class Run(models.Model):
     experiment = models.ForeignKey(Experiment, on_delete=models.CASCADE, related_name="runs")
     name = models.CharField(max_length=200)
     spec = models.JSONField()
+    dispatch_profile = models.CharField(max_length=50, blank=True, help_text="Where the spec's recipes came from.")
     cpus = models.FloatField(help_text="For the whole run.")
     gpus = models.FloatField(default=0)
     threads = models.PositiveIntegerField(help_text="Those of the CPUs that belong to the run's own actor.")
+    own_gpus = models.FloatField(default=0, help_text="Likewise. With several learners, they hold the GPUs instead.")
 
     status = models.CharField(
         max_length=16, choices=[(s.value, s.value) for s in Status], default=Status.QUEUED.value, db_index=True
@@ -100,6 +127,7 @@ class Run(models.Model):
     updates = models.PositiveBigIntegerField(default=0)
     train_seconds = models.FloatField(default=0)
     metrics = models.JSONField(default=dict)
+    worker_totals = models.JSONField(default=dict, help_text="Each worker's metrics, summed over the reports.")
     compiled = models.BooleanField(default=False)
     reproducible = models.BooleanField(default=True)
     weights_sha256 = models.CharField(max_length=64, blank=True)
@@ -112,6 +140,9 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def may_be_changed_by(self, user: User) -> bool:
+        return user.is_superuser or user.pk == self.experiment.owner_id  # type: ignore[attr-defined]
 
     def change(self, provided: dict[str, Any], **fields: Any) -> bool:
         """Set `fields`, unless the row is in another epoch or no longer matches `provided`. Return whether it did."""
@@ -137,6 +168,7 @@ class Run(models.Model):
             phase="starting",
             reason="",
             started_at=self.started_at or timezone.now(),
+            worker_totals=self.checkpoint.get("worker_totals", {}),
             **newest_kept.progress(),
         )
         if claimed:

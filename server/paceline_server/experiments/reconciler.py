@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import Counter
 
 import ray
 from django.db import OperationalError
@@ -10,7 +11,7 @@ from ray.actor import ActorHandle
 from ray.exceptions import ActorUnavailableError, RayError
 
 from paceline.spec.events import Checkpoint, Event, Status
-from paceline_server.experiments.actor import NAME_PREFIX, Attempt, find_actor
+from paceline_server.experiments.actor import NAME_PREFIX, Attempt, find_actor, own_node
 from paceline_server.experiments.admission import admit
 from paceline_server.experiments.ingestion import ingest
 from paceline_server.experiments.models import ACTIVE, Cluster, Run
@@ -126,8 +127,12 @@ class Reconciler:
         self._collect(running)
 
     def _measure_cluster(self) -> None:
-        resources = ray.cluster_resources()
-        self._cluster.cpus, self._cluster.gpus = resources.get("CPU", 0), resources.get("GPU", 0)
+        nodes = {node["NodeID"]: Counter(node["Resources"]) for node in ray.nodes() if node["Alive"]}
+        total = sum(nodes.values(), Counter())
+        remote = total - nodes.get(own_node(), Counter())
+        self._cluster = Cluster(
+            pk=1, cpus=total["CPU"], gpus=total["GPU"], remote_cpus=remote["CPU"], remote_gpus=remote["GPU"]
+        )
         self._cluster.save()
 
     def _tidy_actors(self, wanted: set[Attempt], idle: bool) -> None:
@@ -163,4 +168,4 @@ class Reconciler:
 
 
 def _attempt(run: Run, epoch: int) -> Attempt:
-    return Attempt(run.pk, epoch, run.threads, run.gpus)
+    return Attempt(run.pk, epoch, run.threads, run.own_gpus)

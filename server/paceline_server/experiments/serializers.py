@@ -38,6 +38,7 @@ class RunSummarySerializer(serializers.ModelSerializer):
 
 class RunSerializer(RunSummarySerializer):
     spec = serializers.DictField()
+    worker_totals = serializers.DictField(child=serializers.FloatField(), help_text="Summed over the reports.")
     notices = serializers.ListField(child=serializers.CharField())
 
     class Meta:
@@ -45,6 +46,7 @@ class RunSerializer(RunSummarySerializer):
         fields = read_only_fields = [
             *RunSummarySerializer.Meta.fields,
             *("reason", "notices", "epoch", "cpus", "gpus", "compiled", "reproducible", "weights_sha256", "spec"),
+            *("dispatch_profile", "worker_totals"),
         ]
 
 
@@ -108,5 +110,7 @@ class MetricsSerializer(serializers.Serializer):
 
 
 class MetricsQuerySerializer(serializers.Serializer):
-    keys = serializers.CharField(default="", allow_blank=True, help_text="Names with commas between. Empty: all.")
+    keys = serializers.CharField(
+        default="", allow_blank=True, help_text="Names with commas between. Empty: all but those of single workers."
+    )
     points = serializers.IntegerField(default=1000, min_value=5, max_value=10_000, help_text="At most, per series.")

@@ -15,6 +15,11 @@ from paceline_server.experiments.models import Run
 AXES = ("seq", "env_steps", "seconds")
 
 
+def is_of_one_worker(metric: str) -> bool:
+    """Whether it is one such as dispatch/learner_0/rows. There may be hundreds, each since the last report."""
+    return metric.startswith("dispatch/") and metric.count("/") == 2
+
+
 def thin(values: NDArray[np.float64], points: int) -> NDArray[np.intp]:
     """Return the indices of at most `points` values that draw like all of them. NaN marks a gap.
 
@@ -34,14 +39,14 @@ def thin(values: NDArray[np.float64], points: int) -> NDArray[np.intp]:
 
 
 def read_series(run: Run, keys: Collection[str], points: int) -> dict[str, dict[str, list[Any]]]:
-    """Return the metrics named by `keys`, or all, up to report `run.seq`. Each has `values` and the AXES."""
+    """Return the metrics in `keys`, or all but single workers', up to report `run.seq`. Each has `values` and AXES."""
     places = array("d")
     found: dict[str, tuple[array[int], array[float]]] = defaultdict(lambda: (array("q"), array("d")))
     reports = run.reports.filter(seq__lte=run.seq).order_by("seq").values_list(*AXES, "metrics")
     for row, (*place, metrics) in enumerate(reports.iterator()):
         places.extend(place)
         for key, value in metrics.items():
-            if not keys or key in keys:
+            if key in keys if keys else not is_of_one_worker(key):
                 rows, values = found[key]
                 rows.append(row)
                 values.append(math.nan if value is None else value)

@@ -16,39 +16,81 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from paceline.spec import Problem, Spec, SpecError, parse_spec
+from paceline.spec.fields import suggest
+from paceline_server.dispatch_modes.models import DispatchProfile, Snapshot
 from paceline_server.experiments.models import Cluster, CodeFile, Experiment, Run
 
 FILE_NAME = re.compile(r"\w[\w.-]{0,99}\.py", re.ASCII)
+PATH_MARK = re.compile(r"[./\\:~]")
 
 
 class CodeNotAllowed(SpecError):
-    """The spec would import something, and this account may not have that done."""
+    """The spec would import something or read a file, and this account may not have that done."""
 
 
 def submit(document: dict[str, Any], code: dict[str, bytes], owner: User) -> Experiment:
     """Queue a run for each seed at each point of the sweep, or raise `SpecError`. `code` holds the uploaded files."""
     spec = parse_spec(document)
-    if (code or spec.runs_user_code) and not owner.has_perm("experiments.run_code"):
+    specs = spec.runs()
+    if not owner.has_perm("experiments.run_code"):
+        _check_harmless(spec, specs, code)
+    _check_uploads(specs, code)
+    snapshots = DispatchProfile.snapshots()
+    runs = [_new_run(one, snapshots) for one in specs]
+    cluster = Cluster.objects.first()
+    for run, plan in zip(runs, _plan(runs, code), strict=True):
+        _reserve(run, plan, cluster)
+    with transaction.atomic():
+        experiment = Experiment.objects.create(owner=owner, name=spec.name, spec=spec.document())
+        CodeFile.objects.bulk_create(CodeFile(experiment=experiment, name=name, content=code[name]) for name in code)
+        for run in runs:
+            run.experiment = experiment
+        Run.objects.bulk_create(runs)
+    return experiment
+
+
+def _check_harmless(spec: Spec, runs: list[Spec], code: dict[str, bytes]) -> None:
+    if code or spec.runs_user_code:
         raise CodeNotAllowed.at(
             "code" if code or spec.code else "env",
             "code files, module: ids and wrappers run your own code on the server. Ask an admin for that permission.",
         )
-    runs = spec.runs()
-    _check_uploads(runs, code)
-    plans = _plan(runs, code)
-    _check_fit(plans)
-    with transaction.atomic():
-        experiment = Experiment.objects.create(owner=owner, name=spec.name, spec=spec.document())
-        CodeFile.objects.bulk_create(CodeFile(experiment=experiment, name=name, content=code[name]) for name in code)
-        Run.objects.bulk_create(
-            Run(experiment=experiment, name=run.name, spec=run.document(), **_needs(plan))
-            for run, plan in zip(runs, plans, strict=True)
-        )
-    return experiment
+    for name, value in (item for run in runs for item in run.env.kwargs.items()):
+        if _may_name_a_file(value):
+            raise CodeNotAllowed.at(
+                f"env.kwargs.{name}",
+                "text with a dot, slash, colon or tilde may name a file on the server. "
+                "Ask an admin for the permission to run your own code.",
+            )
 
 
-def _needs(plan: dict[str, Any]) -> dict[str, Any]:
-    return {name: plan[name] for name in ("cpus", "gpus", "threads")}
+def _may_name_a_file(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_may_name_a_file, [*value, *value.values()]))
+    if isinstance(value, list):
+        return any(map(_may_name_a_file, value))
+    return isinstance(value, str) and bool(PATH_MARK.search(value))
+
+
+def _new_run(spec: Spec, snapshots: dict[str, Snapshot]) -> Run:
+    """Return a run whose spec has recipes in place of a profile's name, so that no later edit can reach it."""
+    if not isinstance(spec.dispatch, str):
+        return Run(name=spec.name, spec=spec.document())
+    if spec.dispatch not in snapshots:
+        raise SpecError.at("dispatch", f"unknown profile {spec.dispatch[:100]!r}. {suggest(spec.dispatch, snapshots)}")
+    profile, recipes = snapshots[spec.dispatch]
+    return Run(name=spec.name, spec=spec.document() | {"dispatch": recipes.model_dump()}, dispatch_profile=profile)
+
+
+def _reserve(run: Run, plan: dict[str, Any], cluster: Cluster | None) -> None:
+    """Set what the run will hold, or raise `SpecError` if it could never fit."""
+    learns_itself = run.spec["workers"]["learners"] == 1
+    at_hand = (cluster.own_gpus if learns_itself else cluster.gpus) if cluster else 0
+    run.cpus, run.threads = plan["cpus"], plan["threads"]
+    run.gpus = plan["wanted_gpus"] if plan["wanted_gpus"] <= at_hand else plan["gpus"]
+    run.own_gpus = run.gpus if learns_itself else 0
+    if cluster and (lack := cluster.shortfall(run)):
+        raise SpecError.at(lack.path, f"the run {lack.message}.")
 
 
 def _check_uploads(runs: list[Spec], code: dict[str, bytes]) -> None:
@@ -63,16 +105,7 @@ def _check_uploads(runs: list[Spec], code: dict[str, bytes]) -> None:
         raise SpecError(*problems)
 
 
-def _check_fit(plans: list[dict[str, Any]]) -> None:
-    if cluster := Cluster.objects.first():
-        for plan in plans:
-            if lack := cluster.shortfall(plan["cpus"], plan["gpus"]):
-                field = "device" if plan["gpus"] > cluster.gpus else "workers"
-                field = "threads" if plan["threads"] > cluster.cpus else field
-                raise SpecError.at(field, f"the run {lack}.")
-
-
-def _plan(runs: list[Spec], code: dict[str, bytes]) -> list[dict[str, Any]]:
+def _plan(runs: list[Run], code: dict[str, bytes]) -> list[dict[str, Any]]:
     """Check the runs against their real envs, in another process: an env may hang, crash or be the user's own code."""
     # Files and not pipes, which an env's child could hold open after the check has ended.
     with (
@@ -87,7 +120,7 @@ def _plan(runs: list[Spec], code: dict[str, bytes]) -> list[dict[str, Any]]:
             command, cwd=folder, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr, process_group=0
         ) as check:
             try:
-                check.communicate(json.dumps([run.document() for run in runs]).encode(), settings.SPEC_CHECK_SECONDS)
+                check.communicate(json.dumps([run.spec for run in runs]).encode(), settings.SPEC_CHECK_SECONDS)
             except subprocess.TimeoutExpired:
                 raise SpecError.at("env", f"took more than {settings.SPEC_CHECK_SECONDS:g} s to build.") from None
             finally:

@@ -23,5 +23,7 @@ def launch(run_id: int, epoch: int) -> None:
     if run is None or not run.claim():
         return
     code = {file.name: bytes(file.content) for file in run.experiment.code_files.all()}
-    actor = Attempt(run.pk, run.epoch, run.threads, run.gpus).create_actor()
-    actor.start.remote(run.spec, code, settings.DATA_FOLDER.runs / str(run.pk), run.checkpoint.get("name"))
+    actor = Attempt(run.pk, run.epoch, run.threads, run.own_gpus).create_actor()
+    # `auto` was settled when the run was submitted: it uses the GPUs that it reserved, and no others.
+    spec = run.spec | {"device": "cuda" if run.gpus else "cpu"}
+    actor.start.remote(spec, code, settings.DATA_FOLDER.runs / str(run.pk), run.checkpoint.get("name"))

@@ -6,8 +6,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.decorators import action
-from rest_framework.exceptions import NotFound
-from rest_framework.pagination import Cursor, CursorPagination
+from rest_framework.exceptions import NotFound, PermissionDenied
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -26,17 +25,6 @@ def healthz(request: HttpRequest) -> JsonResponse:
     if Cluster.is_up():
         return JsonResponse({"status": "ok"})
     return JsonResponse({"status": "waiting for the reconciler and Ray"}, status=status.HTTP_503_SERVICE_UNAVAILABLE)
-
-
-class NewestFirst(CursorPagination):
-    ordering = "-id"
-    page_size = 50
-
-    def decode_cursor(self, request: Request) -> Cursor | None:
-        cursor = super().decode_cursor(request)
-        if cursor and not str(cursor.position or 0).isdecimal():
-            raise NotFound(self.invalid_cursor_message)
-        return cursor
 
 
 class ExperimentViewSet(mixins.RetrieveModelMixin, viewsets.GenericViewSet):
@@ -65,7 +53,6 @@ class ExperimentViewSet(mixins.RetrieveModelMixin, viewsets.GenericViewSet):
 
 class RunViewSet(viewsets.ReadOnlyModelViewSet):
     queryset = Run.objects.all()
-    pagination_class = NewestFirst
     filter_backends = [DjangoFilterBackend]
     filterset_fields = ["status", "experiment"]
 
@@ -104,6 +91,10 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
     def cancel(self, request: Request, pk: str) -> Response:
         """Stop the run for good. A run that is training gets a moment to write a checkpoint."""
         run = self.get_object()
+        if not run.may_be_changed_by(request.user):  # type: ignore[arg-type]
+            raise PermissionDenied(
+                f"Only {run.experiment.owner}, who submitted this run, or a superuser can cancel it."
+            )
         run.cancel()
         if not run.cancel_requested:
             return Response({"detail": f"This run has already {run.status}."}, status.HTTP_409_CONFLICT)

@@ -1,0 +1,24 @@
+import type { Run } from "../api/types";
+
+type Recipes = Record<string, Record<string, string | number | null>>;
+
+const words = (name: string | number) => String(name).replaceAll("_", " ");
+
+/** The recipes that the run was submitted with, whatever has become of its profile since. */
+export function RecipeList({ run }: { run: Run }) {
+  return Object.entries(run.spec.dispatch as Recipes).map(([method, recipe]) => (
+    <p className="recipe" key={method}>
+      <b>
+        {run.dispatch_profile ? `Profile ${run.dispatch_profile}` : "Inline recipe"} · {words(method)}
+      </b>
+      {Object.entries(recipe).map(
+        ([field, value]) =>
+          value !== null && (
+            <span key={field}>
+              {words(field)} <em>{words(value)}</em>
+            </span>
+          ),
+      )}
+    </p>
+  ));
+}
