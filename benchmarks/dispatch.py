@@ -1,10 +1,13 @@
-"""Measure the dispatch library: `python -m benchmarks.dispatch [plan] [calls] [head]`."""
+"""Measure the dispatch library: `python -m benchmarks.dispatch [plan] [calls] [head] [machines]`."""
 
 import argparse
+import re
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,14 +15,40 @@ import psutil
 
 from paceline.data import SampleBatch
 from paceline.dispatch import Dispatch, Recipe, Worker, WorkerGroup, cluster, plan, register, wait_any
+from tests.dispatch.machines import HEAD, POSSIBLE, Machine, two_machines
 
 RANKS = 8
+
+ACROSS_MACHINES = """
+    import time, numpy
+    from benchmarks.dispatch import median_seconds
+
+    group = WorkerGroup(Peer, 2, "ray", cpus_per_worker=1)
+    group.join()
+    weights = numpy.ones(1_000_000, "float32")
+    cases = {
+        "ONE_TO_ALL, a number": lambda: group.where(1),
+        "ONE_TO_ALL, 4 MB": lambda: group.where(weights),
+        "a call that all-reduces 4 MB": lambda: group.add_ranks(1_000_000),
+    }
+    seconds = median_seconds(*cases.values(), rounds=15, calls=5)
+    print("; ".join(f"{name}: {each * 1e3:.1f} ms" for name, each in zip(cases, seconds)))
+    input()
+    start = time.perf_counter()
+    try:
+        group.where()
+    except WorkerDied:
+        print(f"noticed after {time.perf_counter() - start:.1f} s")
+"""
 
 
 class Echo(Worker):
     @register(Dispatch.ONE_TO_ALL)
     def ping(self, value: object) -> None:
         pass
+
+    def rest(self) -> None:
+        time.sleep(600)
 
     @register(Dispatch.DP_COMPUTE_PROTO)
     def score(self, batch: SampleBatch) -> SampleBatch:
@@ -108,6 +137,15 @@ def measure_calls() -> None:
             bare, ours = median_seconds(*pair, rounds=40, calls=20)
             print(f"  {name}: {bare * 1e6:.0f} µs, {ours * 1e6:.0f} µs, {ours / bare:.2f}x")
 
+        print("The caller's CPU time for submit, wait_any and result")
+        pending = []
+        for count in (0, 100, 800):
+            pending += [group.submit(1, "rest") for _ in range(count - len(pending))]
+            start = time.process_time()
+            for _ in range(200):
+                wait_any([*pending, group.submit(0, "ping", 1)]).result()
+            print(f"  with {count} other calls in flight: {(time.process_time() - start) / 200 * 1e6:.0f} µs")
+
 
 def measure_head() -> None:
     others = set(psutil.Process().children(recursive=True))
@@ -124,8 +162,21 @@ def measure_head() -> None:
         print(f"  idle: {busy / 10:.1%} of a core, {memory / 1e6:.0f} MB of its own in {len(processes)} processes")
 
 
+def measure_machines() -> None:
+    if not POSSIBLE:
+        print("Two machines: skipped, because network namespaces need root and iproute2")
+        return
+    for accident in (Machine.kill, Machine.unplug):
+        with tempfile.TemporaryDirectory() as folder, two_machines(Path(folder)) as (first, second):
+            second.serve("--join", HEAD, "--cpus=1")
+            driver = first.drive(ACROSS_MACHINES, PYTHONPATH=str(Path(__file__).parents[1]))
+            print("A worker on each of two machines:", driver.stdout.readline().strip())
+            accident(second)
+            print(f"  {accident.__name__} the second:", *re.findall("noticed.*", driver.communicate("\n")[0]))
+
+
 def main() -> None:
-    parts = {"plan": measure_plan, "calls": measure_calls, "head": measure_head}
+    parts = {"plan": measure_plan, "calls": measure_calls, "head": measure_head, "machines": measure_machines}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     chosen = parser.parse_args().parts or list(parts)

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import stat
 import subprocess
 import sys
@@ -126,7 +127,7 @@ def test_a_head_serves_clients_privately_and_leaves_nothing_on_sigterm(spawn, se
 
 
 def test_a_head_of_ones_own_ends_with_a_killed_owner(spawn, long_folder, eventually):
-    script = "group = work(); print(cluster._own_head.folder, flush=True); input()"
+    script = "group = work(); print(cluster._own_node.folder, flush=True); input()"
     owner = spawn(python(script), TMPDIR=str(long_folder))
     folder = owner.stdout.readline().strip()
     assert cluster.head_address(folder), owner.communicate()
@@ -187,11 +188,9 @@ def test_a_client_needs_the_token(spawn, serve, long_folder):
     client = spawn(
         python("cluster.ensure_ray()"),
         PACELINE_RAY_ADDRESS=cluster.head_address(long_folder),
-        RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
-        RAY_AUTH_MODE="token",
         RAY_AUTH_TOKEN="not the token",
     )
-    assert "AuthenticationError" in client.communicate()[1]
+    assert "wants its token" in client.communicate()[1]
 
 
 @pytest.mark.slow
@@ -215,14 +214,52 @@ def test_a_client_follows_a_restarted_head(spawn, serve, long_folder):
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 def test_no_address_but_loopback_is_bound_or_dialled(spawn, tmp_path):
+    script = """
+        import ray
+
+        class Peer(Worker):
+            @register()
+            def join(self):
+                from paceline.dispatch import collective
+                collective.join("pair", self.rank, self.world_size)
+
+        WorkerGroup(Peer, 2, "ray", placement="together").join()
+    """
     trace = tmp_path / "trace"
     strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind", "-o", str(trace)]
-    traced = spawn([*strace, *python("import ray; work()")])
+    traced = spawn([*strace, *python(script)])
     output = traced.communicate()
     assert traced.returncode == 0, output
     addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', trace.read_text()))
     assert addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert "htons(53)" not in trace.read_text()  # A resolver may be on loopback too.
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--join", "somewhere"], "join: expected host:port, got 'somewhere'"),
+        (["--listen", "127.0.0.1:70000"], "listen: expected host:port"),
+        (["--join", "127.0.0.1:1"], "Joining 127.0.0.1:1 takes its token"),
+        (["--cpus=-1"], "cpus: expected 0 or more"),
+    ],
+)
+def test_a_node_refuses_bad_options(spawn, tmp_path, options, message):
+    assert message in spawn([*head_command(tmp_path), *options], HOME=str(tmp_path)).communicate()[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("--listen", "Cannot listen at {}: Address already"), ("--join", "No Ray head answers at {}")],
+)
+def test_a_node_names_an_address_that_it_cannot_use(spawn, tmp_path, option, message):
+    with socket.socket() as taken:
+        taken.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        node = spawn([*head_command(tmp_path), option, address], RAY_AUTH_TOKEN="any")
+        assert message.format(address) in node.communicate()[1]
 
 
 def test_connect_names_a_folder_without_a_head(tmp_path):
@@ -238,5 +275,5 @@ def test_an_address_that_names_no_cluster_is_refused(spawn):
 
 @pytest.mark.slow
 def test_a_call_fails_when_the_head_is_gone(spawn):
-    client = spawn(python("group = work(); cluster._own_head.stop(); group.home()"))
+    client = spawn(python("group = work(); cluster._own_node.stop(); group.home()"))
     assert "WorkerDied: Worker 0 died before it finished home" in client.communicate()[1]

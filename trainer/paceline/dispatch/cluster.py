@@ -1,7 +1,8 @@
-"""Start a private Ray head, or join one. Nothing else in the project may call `ray.init`.
+"""Start Ray's nodes, and connect to them. Nothing else in the project may call `ray.init`.
 
 Left to its defaults, Ray listens on the outward address, asks cloud metadata services where it is, and leaves processes
 behind. A private head listens on loopback, wants a token, talks to nobody and ends with the process that started it.
+A node of a larger cluster differs only in the address that it is given.
 """
 
 import atexit
@@ -10,6 +11,7 @@ import fcntl
 import json
 import logging
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -19,6 +21,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,24 +36,52 @@ LOG_FILE = "head.log"
 POLL_SECONDS = 0.02
 WATCH_SECONDS = 0.2
 START_SECONDS = 90
+LEAVE_SECONDS = 3
 SOURCE_ROOT = str(Path(__file__).parents[2])
 
-# With auto-connect on, any Ray call in a process that has not joined a cluster would start one with Ray's defaults.
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_AUTO_CONNECT": "0"}
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # With this on, any Ray call in a process that has not joined a cluster would start one with Ray's defaults.
+    "RAY_ENABLE_AUTO_CONNECT": "0",
+    # Despite its name, this keeps Ray from looking for an outward address, on Linux too. It uses the one it is given.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+}
 
 _joining = threading.RLock()
 _joined: dict[str, str] = {}
-_own_head: "Head | None" = None
+_own_node: "Node | None" = None
 
 
 class HeadError(RuntimeError):
-    """A private head did not start, or is not running."""
+    """A head or another node did not start, or is not running."""
 
 
-class Head:
-    """A private Ray head, as `start_head` returns it. Leaving the `with` block stops it."""
+@dataclass(frozen=True)
+class Role:
+    """What a node is to be. With neither address, a private head."""
 
-    def __init__(self, folder: Path, scratch: Path, process: subprocess.Popen[bytes]) -> None:
+    listen: str | None = None
+    join: str | None = None
+    cpus: int | None = None
+    gpus: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, address in (("listen", self.listen), ("join", self.join)):
+            if address is not None and not _is_address(address):
+                raise ValueError(f"{name}: expected host:port, got {address!r}.")
+        for name, count in (("cpus", self.cpus), ("gpus", self.gpus)):
+            if count is not None and count < 0:
+                raise ValueError(f"{name}: expected 0 or more, got {count}.")
+
+    def __str__(self) -> str:
+        return "node" if self.join else "head"
+
+
+class Node:
+    """A Ray node, as `start_head` and `start_node` return it. Leaving the `with` block stops it."""
+
+    def __init__(self, role: Role, folder: Path, scratch: Path, process: subprocess.Popen[bytes]) -> None:
+        self.role = role
         self.folder = folder
         self._scratch = scratch
         self._process = process
@@ -63,27 +94,29 @@ class Head:
 
     @property
     def ready(self) -> bool:
-        """Whether `connect` would reach this head now."""
+        """Whether `connect` would reach this node now."""
         return self.running and _published(self.folder).get("pid") == str(self._process.pid)
 
     def wait_until_ready(self) -> None:
-        """Return once clients can connect, or stop the head and raise `HeadError`."""
+        """Return once clients can connect, or stop the node and raise `HeadError`."""
         deadline = time.monotonic() + START_SECONDS
         while not self.ready:
             if not self.running or time.monotonic() > deadline:
                 problem = f"was not ready after {START_SECONDS} s" if self.running else "stopped while starting"
-                error = HeadError(f"The Ray head in {self.folder} {problem}:\n{self.last_words()}")
+                error = HeadError(f"The Ray {self.role} in {self.folder} {problem}:\n{self.last_words()}")
                 self.stop()
                 raise error
             time.sleep(POLL_SECONDS)
 
     def last_words(self) -> str:
-        """Return the end of the head's log."""
+        """Return the end of the node's log."""
         return "\n".join((self.folder / LOG_FILE).read_text(errors="replace").splitlines()[-20:])
 
     def stop(self) -> None:
-        """End every process of this head, and no other."""
+        """End every process of this node, and no other."""
         if not self._stopped:
+            if self.role.join and self.ready:
+                self._say_goodbye()
             self._stopped = True
             end_session(self._process.pid)
             self._process.wait()
@@ -95,39 +128,29 @@ class Head:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    def _say_goodbye(self) -> None:
+        """Let the raylet sign off. Otherwise the head would warn every driver that a node has died."""
+        with contextlib.suppress(psutil.Error):
+            for child in psutil.Process(self._process.pid).children():
+                if child.name() == "raylet":
+                    child.terminate()
+                    child.wait(LEAVE_SECONDS)
 
-def start_head(folder: str | Path | None = None) -> Head:
-    """Launch a private head that ends with this process, however it ends. Return without waiting for it.
 
-    `folder` receives the address, the token and Ray's logs. Without one they go to a temporary folder.
+def start_head(
+    folder: str | Path | None = None, listen: str | None = None, cpus: int | None = None, gpus: int | None = None
+) -> Node:
+    """Launch a head that ends with this process, however it ends. Return without waiting for it.
+
+    It is private, unless it is to `listen` for other machines at `host:port`. `folder` receives the address, the token
+    and Ray's logs. Without one they go to a temporary folder. Ray counts the CPUs and GPUs, unless they are given.
     """
-    home = os.environ.get("HOME") or str(Path.home())
-    if folder is not None:
-        folder = Path(folder).absolute()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # Not in TMPDIR, which may be long: this holds Unix sockets, whose paths are limited to about 100 bytes.
-    scratch = Path(tempfile.mkdtemp(prefix="paceline-ray-", dir="/tmp"))
-    folder = folder or scratch
-    # The token outlives a restart, so that clients of the old head can join the new one.
-    with contextlib.suppress(FileExistsError), open(folder / TOKEN_FILE, "x", opener=private) as token:
-        token.write(secrets.token_hex(32))
-    # Ray asks the metadata services which cloud it is in unless HOME holds this file.
-    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
-    foreign = ("RAY_ADDRESS", "RAY_AUTH_TOKEN", "RAY_REDIS_ADDRESS", "RAY_GCS_SERVER_PORT")
-    environment = {name: value for name, value in os.environ.items() if name not in foreign}
-    environment |= _private_settings(folder) | {"HOME": str(scratch)}
-    # Not by PYTHONPATH, which would reach every program that a worker runs.
-    program = f"import sys; sys.path.append({SOURCE_ROOT!r}); from paceline.dispatch.node import main; main()"
-    with open(folder / LOG_FILE, "ab", opener=private) as log:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-c", program, str(folder), str(scratch), home, str(os.getpid())],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-    return Head(folder, scratch, process)
+    return _launch(folder, Role(listen=listen, cpus=cpus, gpus=gpus))
+
+
+def start_node(join: str, folder: str | Path | None = None, cpus: int | None = None, gpus: int | None = None) -> Node:
+    """Launch a node that joins the head at `host:port`. The rest is as for `start_head`."""
+    return _launch(folder, Role(join=join, cpus=cpus, gpus=gpus))
 
 
 def head_address(folder: str | Path) -> str | None:
@@ -136,7 +159,7 @@ def head_address(folder: str | Path) -> str | None:
 
 
 def connect(folder: str | Path, timeout: float = 0) -> None:
-    """Join the head that serves `folder`, waiting up to `timeout` seconds for it to be ready.
+    """Join the cluster of the node that serves `folder`, waiting up to `timeout` seconds for it to be ready.
 
     Any thread may call this, any number of times. If the head was restarted since the last call, it joins the new one.
     """
@@ -154,31 +177,29 @@ def connect(folder: str | Path, timeout: float = 0) -> None:
                 raise HeadError(f"Cannot join the Ray head in {folder}: this process has joined another cluster.")
             disconnect()
         _prepare_client(folder)
-        _join(head["address"])
+        _join(head)
         _joined.update(head)
 
 
 def ensure_ray() -> None:
     """Keep the cluster this process has, or join `PACELINE_RAY_ADDRESS`, or start a head for the process's life."""
-    global _own_head
+    global _own_node
     with _joining:
         if _connected():
             return
-        if address := os.environ.get("PACELINE_RAY_ADDRESS"):
-            if Path(address).is_dir():
-                connect(address)
-            elif ":" in address:
-                os.environ.update(_QUIET)
-                _join(address)
-            else:
-                raise ValueError(f"PACELINE_RAY_ADDRESS: expected host:port or a head's folder, got {address!r}.")
+        address = os.environ.get("PACELINE_RAY_ADDRESS")
+        if address and Path(address).is_dir():
+            connect(address)
             return
-        if _own_head is None or not _own_head.running:
-            _own_head = start_head()
-            _at_exit(_own_head.stop)
-        _prepare_client(_own_head.folder)  # This imports Ray, which can overlap with the head's start.
-        _own_head.wait_until_ready()
-        connect(_own_head.folder)
+        if address and not _is_address(address):
+            raise ValueError(f"PACELINE_RAY_ADDRESS: expected host:port or a head's folder, got {address!r}.")
+        if _own_node is None or not _own_node.running:
+            # Ray reaches a cluster only through a node on this machine. One that offers nothing gets no workers.
+            _own_node = start_node(address, cpus=0, gpus=0) if address else start_head()
+            _at_exit(_own_node.stop)
+        _prepare_client(_own_node.folder)  # This imports Ray, which can overlap with the node's start.
+        _own_node.wait_until_ready()
+        connect(_own_node.folder)
 
 
 def disconnect() -> None:
@@ -199,13 +220,79 @@ def private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def _private_settings(folder: Path) -> dict[str, str]:
-    return _QUIET | {
-        # Despite its name, this is what keeps Ray on loopback, on Linux too.
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN_PATH": str(folder / TOKEN_FILE),
-    }
+def _launch(folder: str | Path | None, role: Role) -> Node:
+    token = _token(role, folder)
+    if folder is not None:
+        folder = Path(folder).absolute()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Not in TMPDIR, which may be long: this holds Unix sockets, whose paths are limited to about 100 bytes.
+    scratch = Path(tempfile.mkdtemp(prefix="paceline-ray-", dir="/tmp"))
+    folder = folder or scratch
+    # A folder that is in use is left alone. The new node will find it locked, and say so.
+    if not _published(folder):
+        with open(folder / f"{TOKEN_FILE}.new", "w", opener=private) as draft:
+            draft.write(token)
+        Path(draft.name).replace(folder / TOKEN_FILE)
+    # Ray asks the metadata services which cloud it is in unless HOME holds this file.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    foreign = ("RAY_ADDRESS", "RAY_AUTH_TOKEN", "RAY_REDIS_ADDRESS", "RAY_GCS_SERVER_PORT")
+    environment = {name: value for name, value in os.environ.items() if name not in foreign}
+    environment |= _settings(folder) | {"HOME": str(scratch)}
+    # Not by PYTHONPATH, which would reach every program that a worker runs.
+    program = f"import sys; sys.path.append({SOURCE_ROOT!r}); from paceline.dispatch.node import main; main()"
+    arguments = folder, scratch, Path.home(), os.getpid(), json.dumps(asdict(role))
+    with open(folder / LOG_FILE, "ab", opener=private) as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-c", program, *map(str, arguments)],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    return Node(role, folder, scratch, process)
+
+
+def _is_address(text: str) -> bool:
+    match = re.fullmatch(r"[\w.-]+:(\d+)", text)
+    return match is not None and 0 < int(match[1]) < 2**16
+
+
+def _token(role: Role, folder: str | Path | None) -> str:
+    """Return the token for a new node. It is empty only for a cluster that the user says has none."""
+    if role.join and os.environ.get("RAY_AUTH_MODE") == "disabled":
+        return ""
+    if role.join or role.listen:
+        if token := os.environ.get("RAY_AUTH_TOKEN"):
+            return token
+        if path := os.environ.get("RAY_AUTH_TOKEN_PATH"):
+            if token := _read(Path(path)):
+                return token
+            raise ValueError(f"RAY_AUTH_TOKEN_PATH: cannot read a token from {path}.")
+    # The token outlives a restart, so that clients of the old head can join the new one.
+    if folder is not None and (token := _read(Path(folder, TOKEN_FILE))):
+        return token
+    if not role.join:
+        return secrets.token_hex(32)
+    if token := _read(Path.home() / ".ray" / "auth_token"):
+        return token
+    raise ValueError(
+        f"Joining {role.join} takes its token, in RAY_AUTH_TOKEN or RAY_AUTH_TOKEN_PATH. "
+        "For a cluster that has none, set RAY_AUTH_MODE=disabled."
+    )
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""
+
+
+def _settings(folder: Path) -> dict[str, str]:
+    token = folder / TOKEN_FILE
+    mode = "token" if token.stat().st_size else "disabled"
+    return _QUIET | {"RAY_AUTH_MODE": mode, "RAY_AUTH_TOKEN_PATH": str(token)}
 
 
 def _published(folder: Path) -> dict[str, str]:
@@ -228,7 +315,7 @@ def _connected() -> bool:
 
 def _prepare_client(folder: Path) -> None:
     os.environ.pop("RAY_AUTH_TOKEN", None)
-    os.environ.update(_private_settings(folder))
+    os.environ.update(_settings(folder))
     import ray
 
     # Ray reads these settings once, when it is imported, and that may have happened already.
@@ -239,12 +326,15 @@ def _prepare_client(folder: Path) -> None:
     native.AuthenticationTokenLoader.instance().reset_cache()
 
 
-def _join(address: str) -> None:
+def _join(node: dict[str, str]) -> None:
     import ray
 
     on_sigterm = signal.getsignal(signal.SIGTERM)
     ray.init(
-        address,
+        node["address"],
+        # These two pick the node, of several on this machine.
+        _node_ip_address=node["ip"],
+        _temp_dir=node["temp_dir"],
         namespace=NAMESPACE,
         logging_level=logging.ERROR,
         job_config=ray.job_config.JobConfig(_py_driver_sys_path=import_path()),

@@ -38,12 +38,13 @@ def join(name: str, rank: int, world_size: int, device_type: str = "cpu", timeou
     # Otherwise both look up the host's name, and offer an address that other nodes often cannot reach.
     interface = _interface_with(ray.util.get_node_ip_address())
     os.environ.update(GLOO_SOCKET_IFNAME=interface, NCCL_SOCKET_IFNAME=f"={interface}")
-    store = RayStore(name, timedelta(seconds=timeout))
+    patience = timedelta(seconds=timeout)
+    store = RayStore(name, patience)
     _stores.append(store)
     # Ray shows a worker only the GPUs that it was given.
     device = torch.device("cuda", 0) if device_type == "cuda" else None
     dist.init_process_group(
-        BACKENDS[device_type], store=store, rank=rank, world_size=world_size, timeout=store.timeout, device_id=device
+        BACKENDS[device_type], store=store, rank=rank, world_size=world_size, timeout=patience, device_id=device
     )
     dist.barrier()
     store.withdraw()
@@ -57,7 +58,7 @@ class RayStore(dist.Store):
 
     def __init__(self, name: str, timeout: timedelta) -> None:
         super().__init__()
-        self.set_timeout(timeout)
+        self._timeout = timeout
         self._name = name
         self._namespace = f"{NAMESPACE}-collective-{name}"
         self._written: list[str] = []
@@ -74,7 +75,7 @@ class RayStore(dist.Store):
         return all(internal_kv._internal_kv_exists(key, namespace=self._namespace) for key in keys)
 
     def wait(self, keys: Sequence[str], timeout: timedelta | None = None) -> None:
-        seconds = (timeout or self.timeout).total_seconds()
+        seconds = (timeout or self._timeout).total_seconds()
         deadline = time.monotonic() + seconds
         while not self.check(keys):
             if time.monotonic() > deadline:

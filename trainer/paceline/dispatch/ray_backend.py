@@ -3,7 +3,9 @@
 import contextlib
 import math
 import os
+import site
 import sys
+import sysconfig
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,6 +27,7 @@ from paceline.dispatch.processes import end_children_with_this_process
 
 # Above this size Ray copies an argument into the object store, once for each call that gets it.
 LARGE_BYTES = 100 * 1024
+INSTALLED_IN = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 
 
 class WorkerProcess:
@@ -130,7 +133,8 @@ class RayFuture(Future):
         finished, _ = ray.wait(refs, num_returns=len(refs), timeout=0, fetch_local=False)
         if not finished and timeout != 0:
             finished, _ = ray.wait(refs, timeout=timeout, fetch_local=False)
-        return [future for future in futures if future._ref in finished]
+        ready = set(finished)
+        return [future for future in futures if future._ref in ready]
 
 
 class RayBackend:
@@ -139,8 +143,9 @@ class RayBackend:
     def __init__(self, blueprint: Blueprint, cpus: float, gpus: float, together: bool) -> None:
         self._needs = {"CPU": cpus, "GPU": gpus}
         self._refuse_what_never_fits(blueprint.world_size)
+        one_machine = len({node["NodeManagerAddress"] for node in _living_nodes()}) == 1
         for base in blueprint.cls.__mro__:
-            if (module := sys.modules.get(base.__module__)) and not _importable(module):
+            if (module := sys.modules.get(base.__module__)) and not _importable(module, one_machine):
                 cloudpickle.register_pickle_by_value(module)
         self._arguments = [ray.put(blueprint)], import_path(), str(Path.cwd())
         self._remotes: dict[int, Remote] = {}
@@ -205,7 +210,7 @@ class RayBackend:
         needs = {name: amount for name, amount in self._needs.items() if amount}
         if not needs:
             return
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        nodes = [node["Resources"] for node in _living_nodes()]
         # The small term keeps 0.3 / 0.1 from rounding down to 2.
         room = sum(min(int(node.get(name, 0) / amount + 1e-9) for name, amount in needs.items()) for node in nodes)
         if room < world_size:
@@ -214,6 +219,10 @@ class RayBackend:
                 f"{world_size} workers need {_describe(wanted)}, but the cluster has "
                 f"{_describe(ray.cluster_resources())}, which is room for {room}. Ask for fewer or smaller workers."
             )
+
+
+def _living_nodes() -> list[dict[str, Any]]:
+    return [node for node in ray.nodes() if node["Alive"]]
 
 
 def _describe(resources: Mapping[str, float]) -> str:
@@ -233,11 +242,16 @@ def _portable(error: WorkerError) -> WorkerError:
     return error
 
 
-def _importable(module: ModuleType) -> bool:
-    """Whether a fresh process would find `module` by its name. One that was loaded from a path often is not found."""
+def _importable(module: ModuleType, one_machine: bool) -> bool:
+    """Whether a worker would find `module` by its name.
+
+    One that was loaded from a path often is not found. Other machines are taken to have only what is installed.
+    """
     if module.__name__ in ("__main__", *sys.builtin_module_names):
         return True  # cloudpickle knows what to do with these.
     top, *rest = module.__name__.split(".")
+    if not (one_machine or top == "paceline" or str(getattr(module, "__file__", "")).startswith(INSTALLED_IN)):
+        return False
     spec = next(filter(None, (finder.find_spec(top, None) for finder in sys.meta_path)), None)
     for name in rest:
         folders = spec.submodule_search_locations if spec else None
