@@ -1,5 +1,6 @@
 """Keeps the server's four processes alive, and leaves none behind."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -74,7 +75,10 @@ class Supervisor:
         web += ["--no-access-log", "--log-level=warning", "--ws-max-size=1024", "--timeout-graceful-shutdown=2"]
         worker = ["celery", "--app=paceline_server.celery", "worker", "--pool=threads", "--loglevel=info"]
         worker += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-        self.head = Child("ray", ["paceline.dispatch.head", str(folder.ray)], folder.logs)
+        node = ["paceline.dispatch.head", str(folder.ray)]
+        if address := os.environ.get("PACELINE_RAY_ADDRESS"):
+            node.append(f"--join={address}")  # Instead of a private head, this machine is one node of that cluster.
+        self.head = Child("ray", node, folder.logs)
         self.web = Child("web", web, folder.logs)
         self.worker = Child("worker", worker, folder.logs)
         self.reconciler = Child("reconciler", ["django", "reconcile"], folder.logs)

@@ -4,6 +4,7 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Permission, User
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.utils.html import strip_tags
 
 from paceline.spec.recipes import PRESETS, Recipe
@@ -114,6 +115,8 @@ def test_the_default_cannot_be_unset_deleted_or_shadowed(admin):
     default.is_default = False
     with pytest.raises(ValidationError, match="must be a default"):
         default.save()
+    with pytest.raises(ValidationError, match="must be a default"), transaction.atomic():
+        DispatchProfile.objects.all().delete()
     assert profile("standard").is_default
 
 

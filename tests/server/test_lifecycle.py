@@ -1,13 +1,16 @@
 """Starting and stopping `paceline up`. Each test has a server of its own."""
 
 import ipaddress
+import os
 import re
 import shutil
+import socket
 
 import httpx
 import pytest
 
 from benchmarks.served import Server, eventually
+from paceline.dispatch.cluster import TOKEN_FILE, start_head
 from tests.server.live import ENDLESS, SHORT, curve, ended, is_gone, noted_process, submit_awkward, until
 
 
@@ -39,6 +42,24 @@ def test_a_killed_supervisor_leaves_no_process(tmp_path):
         processes = server.supervisor().children(recursive=True)
         server.process.kill()
         assert eventually(lambda: all(map(is_gone, processes)))
+
+
+@pytest.mark.slow
+def test_in_a_cluster_workers_spread_and_each_runs_actor_stays_with_the_server(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    env = {"PACELINE_RAY_ADDRESS": address, "RAY_AUTH_TOKEN_PATH": str(tmp_path / "head" / TOKEN_FILE)}
+    every_core = ENDLESS | {"threads": len(os.sched_getaffinity(0))}
+    with start_head(tmp_path / "head", listen=address, cpus=1024) as head:
+        head.wait_until_ready()
+        with Server(tmp_path / "data", env=env) as server:
+            first = submit_awkward(server, every_core | {"workers": {"rollout": 1}}, note=str(tmp_path / "worker"))
+            second = submit_awkward(server, every_core, note=str(tmp_path / "actor"))
+            assert server.supervisor() not in noted_process(tmp_path / "worker").parents()
+            until(server, first, lambda run: run["seq"])
+            assert "the server's own node has 0 free" in server.run(second)["reason"]
+            server.api.post(f"/runs/{first}/cancel/")
+            assert server.supervisor() in noted_process(tmp_path / "actor").parents()
 
 
 @pytest.mark.slow

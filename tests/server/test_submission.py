@@ -78,9 +78,9 @@ def test_a_run_that_can_never_fit_is_refused_with_both_figures(api, asks, proble
 @pytest.mark.parametrize(
     ("cluster", "reserved"),
     [
-        pytest.param({"gpus": 0}, [(0, 0), (0, 0)], marks=pytest.mark.slow),
+        ({"gpus": 0}, [(0, 0), (0, 0)]),
         ({"gpus": 0.5}, [(0.5, 0.5), (0, 0)]),
-        pytest.param({"gpus": 1}, [(0.5, 0.5), (1, 0)], marks=pytest.mark.slow),
+        ({"gpus": 1}, [(0.5, 0.5), (1, 0)]),
         ({"gpus": 1, "remote_gpus": 1}, [(0, 0), (1, 0)]),
     ],
 )

@@ -17,12 +17,17 @@ export function LoadTable({ loads, mostTokens }: { loads: Load[]; mostTokens: nu
           <th scope="col" title="Rows given only to fill up the rank's share">
             Padding
           </th>
-          <th scope="col" colSpan={2} title="Steps in those rows. A row can be a whole sequence.">
+          <th scope="col" title="Steps in those rows. A row can be a whole sequence.">
             Tokens
           </th>
-          <th scope="col" colSpan={2} title="The bar is filled for the time spent in calls, and empty for waiting">
-            Busy, against waiting
+          <th scope="col" className="bar wide-only" title="Tokens, against the heaviest rank">
+            Load
           </th>
+          <th scope="col" title="The share of the time spent in calls">
+            Busy
+          </th>
+          <th scope="col" className="wide-only" aria-label="Busy, against waiting" />
+          <th scope="col">Waiting</th>
         </tr>
       </thead>
       <tbody>
@@ -32,16 +37,14 @@ export function LoadTable({ loads, mostTokens }: { loads: Load[]; mostTokens: nu
             <td>{formatTotal(load.rows)}</td>
             <td className={load.padding ? "padded" : "muted"}>{formatTotal(load.padding)}</td>
             <td>{formatTotal(load.tokens)}</td>
-            <td className="bar">
-              <Meter label="Tokens, against the heaviest rank" share={load.tokens / (mostTokens || 1)} />
+            <td className="bar wide-only">
+              <Meter label="Load" share={load.tokens / (mostTokens || 1)} />
             </td>
-            <td>{formatShare(busyShare(load))}</td>
-            <td
-              className="bar"
-              title={`Busy for ${formatDuration(load.busy_seconds)}, waiting for ${formatDuration(load.waiting_seconds)}`}
-            >
+            <td title={formatDuration(load.busy_seconds)}>{formatShare(busyShare(load))}</td>
+            <td className="bar wide-only">
               <Meter label="Busy, against waiting" share={busyShare(load)} status="succeeded" />
             </td>
+            <td title={formatDuration(load.waiting_seconds)}>{formatShare(1 - busyShare(load))}</td>
           </tr>
         ))}
       </tbody>

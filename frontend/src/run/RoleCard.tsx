@@ -5,17 +5,16 @@ import { LoadTable } from "./LoadTable";
 import { busyShare, type Load } from "./workers";
 
 const TITLES: Record<string, string> = { learner: "Learners", rollout: "Rollout workers" };
-const RANKS_PER_TABLE = 12;
-const MOST_TABLES = 3;
+const MOST_IN_ONE_TABLE = 12;
 
 const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
 
-/** The workers that do one job. Many are set in tables side by side, on one scale. */
+/** The workers that do one job. Many are set in two tables side by side, on one scale. */
 export function RoleCard({ role, loads, children }: { role: string; loads: Load[]; children: ReactNode }) {
   const title = TITLES[role] ?? formatKey(role);
   const tokens = loads.map((load) => load.tokens);
   const most = Math.max(...tokens);
-  const tables = Math.min(Math.ceil(loads.length / RANKS_PER_TABLE), MOST_TABLES);
+  const tables = loads.length > MOST_IN_ONE_TABLE ? 2 : 1;
   const size = Math.ceil(loads.length / tables);
   return (
     <section className={tables > 1 ? "card role many" : "card role"} aria-label={title}>

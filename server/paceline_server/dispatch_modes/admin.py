@@ -55,7 +55,8 @@ class DispatchModeAdmin(ValueHistoryAdmin):
 class BindingInline(admin.TabularInline):
     model = Binding
     extra = max_num = len(Recipes.model_fields)
-    verbose_name_plural = "A mode for each tunable method"
+    verbose_name = "mode for a method"
+    verbose_name_plural = "modes for methods"
 
 
 @admin.register(DispatchProfile)

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple, get_args
 import pydantic
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import models, transaction
+from django.db.models.signals import pre_delete
+from django.dispatch import receiver
 from django.utils.text import capfirst
 
 from paceline.spec.recipes import Recipe, Recipes
 
 DEFAULT = "default"
 """In a spec, this stands for whichever profile is the default."""
+NO_DEFAULT = "There must be a default profile. Make another one the default first."
 
 
 # Choices are functions, so that the library can add to them without a migration.
@@ -98,7 +101,7 @@ class DispatchProfile(Named):
         if self.is_default:
             defaults.update(is_default=False)
         elif defaults.filter(pk=self.pk).exists():
-            raise ValidationError("There must be a default profile. Make another one the default instead.")
+            raise ValidationError(NO_DEFAULT)
         super().save(*args, **kwargs)
 
     @classmethod
@@ -127,6 +130,12 @@ class DispatchProfile(Named):
 
     def validate_constraints(self, exclude: Collection[str] | None = None) -> None:
         super().validate_constraints({"is_default", *(exclude or ())})  # `save` demotes the old default.
+
+
+@receiver(pre_delete, sender=DispatchProfile)  # Unlike `delete`, a signal also covers querysets.
+def keep_the_default(instance: DispatchProfile, **signal: object) -> None:
+    if instance.is_default:
+        raise ValidationError(NO_DEFAULT)
 
 
 class Binding(models.Model):

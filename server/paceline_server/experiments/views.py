@@ -91,7 +91,7 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
     def cancel(self, request: Request, pk: str) -> Response:
         """Stop the run for good. A run that is training gets a moment to write a checkpoint."""
         run = self.get_object()
-        if not run.may_be_changed_by(request.user):  # type: ignore[arg-type]
+        if not run.may_be_changed_by(request.user):
             raise PermissionDenied(
                 f"Only {run.experiment.owner}, who submitted this run, or a superuser can cancel it."
             )
