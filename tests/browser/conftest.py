@@ -20,9 +20,9 @@ def browser():
 
 @pytest.fixture(scope="module")
 def login(browser, shared_server):
-    """The cookies that the link printed by `paceline up` gives."""
+    """The cookies that a login link gives."""
     with browser.new_context() as context:
-        context.new_page().goto(shared_server.link)
+        context.new_page().goto(shared_server.token("--link"))
         return context.storage_state()
 
 

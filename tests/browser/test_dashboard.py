@@ -99,9 +99,12 @@ def test_a_dropped_socket_is_shown_and_catches_up(page, server):
     assert "after=0" not in sockets[-1].url
 
 
-def test_a_spent_link_explains_itself_and_a_new_one_signs_in(browser, login, server):
+def test_a_spent_link_explains_itself_and_a_new_one_signs_in(browser, server):
     with browser.new_context() as context:
         page = context.new_page()
+        page.goto(server.link)
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+        context.clear_cookies()
         page.goto(server.link)
         expect(page.get_by_role("heading")).to_have_text("That link was used, or has expired")
         page.goto(server.token("--link"))
