@@ -5,7 +5,9 @@ import runpy
 import sys
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("suite", nargs="?", default="training", choices=["training", "learning", "data", "dispatch"])
+parser.add_argument(
+    "suite", nargs="?", default="training", choices=["training", "learning", "grpo", "data", "dispatch"]
+)
 parser.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the suite; see SUITE --help")
 chosen = parser.parse_args()
 sys.argv[1:] = chosen.arguments

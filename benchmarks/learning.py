@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter
 from benchmarks.runs import pick, train
 
 ROOT = Path(__file__).parent.parent
-EXAMPLES = {path.stem: path for path in sorted((ROOT / "examples").glob("*.yaml"))}
+EXAMPLES = {path.stem: path for path in sorted((ROOT / "examples").glob("*.yaml")) if "grpo" not in path.stem}
 FINAL_EVALUATION = ["evaluation.every_steps=1e15", "evaluation.episodes=100"]
 COLUMNS = 4
 

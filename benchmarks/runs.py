@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 
 def train(spec: Path, *overrides: str) -> tuple[list[dict], dict]:
@@ -23,3 +24,7 @@ def pick(available: dict[str, Path], names: list[str]) -> dict[str, Path]:
     if unknown := set(names) - available.keys():
         sys.exit(f"Unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(available)}.")
     return {name: available[name] for name in names} or available
+
+
+def spread(values: list[float], form: str = ",.0f") -> str:
+    return f"{median(values):{form}} ({min(values):{form}} to {max(values):{form}})" if values else ""

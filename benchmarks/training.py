@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.peer_envs import peer_python
-from benchmarks.runs import pick, train
+from benchmarks.runs import pick, spread, train
 from benchmarks.served import served
 from paceline.spec import load_spec
 
@@ -45,10 +45,6 @@ def measure(path: Path, repeats: int, seconds: float, through_server: bool) -> d
             assert run["weights_sha256"] == result["weights_sha256"], f"The server's run differs: {run['reason']}"
             rates["served"].append(result["train_seconds"] / run["train_seconds"])
     return rates
-
-
-def spread(values: list[float], form: str = ",.0f") -> str:
-    return f"{median(values):{form}} ({min(values):{form}} to {max(values):{form}})" if values else ""
 
 
 def main() -> None:

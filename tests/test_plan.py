@@ -22,8 +22,10 @@ def plan(algorithm="ppo", **settings):
         ({"algorithm": "dqn", "env": "Pendulum-v1"}, "env: dqn needs discrete actions.*Try.*td3"),
         ({"env": "CartPol-v1"}, "env: cannot make CartPol-v1.*Did you mean: `CartPole`"),
         ({"env": {"id": "CartPole-v1", "kwargs": {"colour": 1}}}, "env: .*colour"),
-        ({"code": ["missing.py"]}, "code.0: missing.py: FileNotFoundError"),
+        ({"code": ["missing.py"]}, "code: FileNotFoundError.*missing.py"),
         ({"workers": {"rollout": 4000}}, r"workers.rollout: needs 4000 workers, and \d+ cores hold"),
+        ({"env": {"id": "FrozenLake-v1", "kwargs": {"is_slippery": "no"}}}, "is_slippery should be true or false"),
+        ({"network": {"hidden": [16_384] * 16}}, "network.hidden: the weights"),
         ({"algorithm": "impala", "buffer": {"size": 10}}, "buffer.size: holds 10 steps, and one update needs 256."),
         ({"algorithm": "dqn", "buffer": {"size": 1e14}}, "buffer.size: the buffer would take [0-9,]+ GB"),
     ],
@@ -41,7 +43,7 @@ def test_squashing_algorithms_refuse_unbounded_actions(algorithm):
 
 def test_an_error_in_a_users_file_names_its_line(tmp_path):
     (tmp_path / "broken.py").write_text("import math\nmath.sqrt(-1)\n")
-    with pytest.raises(SpecError, match=r"code\.0: broken\.py, line 2: ValueError"):
+    with pytest.raises(SpecError, match=r"code: broken\.py, line 2: ValueError"):
         plan(code=[tmp_path / "broken.py"])
 
 

@@ -1,6 +1,7 @@
 """Envs small enough to be learnt in a second, and envs that misbehave. `env("Count")` names one in a spec."""
 
 import os
+import random
 from pathlib import Path
 
 import gymnasium
@@ -161,6 +162,21 @@ class Unrepeatable(Count):
     def step(self, action):
         observation, *rest = super().step(action)
         return observation + np.random.default_rng().random(1, np.float32), *rest
+
+
+@registered
+class Careless(Constant):
+    """Ignores the seed it is given, draws from the global generators, and remembers earlier episodes."""
+
+    episodes = 0
+
+    def reset(self, *, seed=None, options=None):
+        self.position, self.episodes = np.zeros(1, np.float32), self.episodes + 1
+        return self.position, {}
+
+    def step(self, action):
+        noise = random.random() + np.random.random() + self.np_random.random()  # noqa: NPY002
+        return self.position, action * self.episodes + noise, True, False, {}
 
 
 def greedy_return(policy, episodes=20):

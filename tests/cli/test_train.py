@@ -7,6 +7,7 @@ import pytest
 
 COMMAND = [sys.executable, "-m", "paceline"]
 CHATTY = """
+import multiprocessing, time
 import gymnasium
 from gymnasium.envs.classic_control import CartPoleEnv
 
@@ -21,6 +22,17 @@ class Chatty(CartPoleEnv):
         print("stepping")
         return 1 / 0 if self.broken else super().step(action)
 
+class Forking(CartPoleEnv):
+    def __init__(self):
+        super().__init__()
+        self.child = multiprocessing.get_context("fork").Process(target=time.sleep, args=(1000,))
+        self.child.start()
+
+    def close(self):
+        self.child.terminate()
+        self.child.join()
+
+gymnasium.register("Forking-v0", Forking)
 gymnasium.register("Chatty-v0", Chatty)
 """
 
@@ -68,6 +80,10 @@ def test_bad_input_gives_status_2_and_starts_nothing(paceline, arguments, messag
     assert message in done.stderr
     assert "Traceback" not in done.stderr
     assert not (tmp_path / "runs").exists()
+
+
+def test_an_env_can_end_the_child_that_it_forked(paceline):
+    assert paceline("train", "project/spec.yaml", "env=Forking-v0", "num_envs=1").returncode == 0
 
 
 def test_validate_prints_the_resolved_spec(paceline):

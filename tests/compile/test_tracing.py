@@ -6,7 +6,7 @@ import torch
 import paceline
 from paceline.compile import tracing
 from paceline.plan import plan_run
-from paceline.runner.training import Training
+from paceline.runner.agent_training import AgentTraining
 from paceline.spec import parse_spec
 from paceline.spec.defaults import PROFILES
 from paceline.spec.fields import Schedule
@@ -28,7 +28,7 @@ def steps_of(algorithm, actions, settings):
     spec = parse_spec(
         {"algorithm": algorithm, "env": env("Match", actions=actions), "network": {"hidden": [16]}} | settings
     )
-    steps = Training(spec, plan_run(spec), "cpu", ExitStack()).updater.steps
+    steps = AgentTraining(spec, plan_run(spec), "cpu", ExitStack()).updater.steps
     generator = torch.Generator().manual_seed(0)
     for step in steps:
         for column in step.columns.values():

@@ -1,10 +1,8 @@
-import sys
-
 import gymnasium
 import numpy as np
 import pytest
 
-from paceline.envs.making import build_env, import_code
+from paceline.envs.making import build_env
 from paceline.envs.rollout import Rollout
 from paceline.envs.vector import NativeCartPoles, vector_env
 from paceline.plan import plan_run
@@ -85,13 +83,3 @@ def test_an_atari_game_is_seen_as_four_small_grey_frames_with_four_skipped_for_e
     observation, before = game.reset(seed=0)
     assert (observation.shape, observation.dtype) == ((4, 84, 84), np.uint8)
     assert game.step(0)[-1]["frame_number"] - before["frame_number"] == 4
-
-
-def test_a_users_file_runs_again_when_edited_and_shadows_no_library(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    file, marker = tmp_path / "json.py", tmp_path / "ran"
-    for word in ("one", "one", "two"):
-        file.write_text(f"with open({str(marker)!r}, 'a') as marker: marker.write({word!r})")
-        import_code(file)
-    assert marker.read_text() == "onetwo"
-    assert hasattr(sys.modules["json"], "dumps")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from paceline.data import SampleBatch
 from paceline.learners.split_updater import SplitUpdater
 from paceline.plan import plan_run
-from paceline.runner.training import Training
+from paceline.runner.agent_training import AgentTraining
 from paceline.spec import parse_spec
 from tests.tiny_envs import env
 
@@ -27,7 +27,7 @@ def test_parts_of_any_size_add_up_to_the_whole(algorithm, owners):
     size = {"rollout_length" if algorithm in ("ppo", "a2c") else "batch_size": ROWS}
     document = {"algorithm": algorithm, "env": env("Match", actions=CASES[algorithm]), "num_envs": 1, "params": size}
     spec = parse_spec(document | {"network": {"hidden": [8], "activation": "tanh"}})
-    whole = Training(spec, plan_run(spec), "cpu", ExitStack()).updater
+    whole = AgentTraining(spec, plan_run(spec), "cpu", ExitStack()).updater
     split = SplitUpdater(copy.deepcopy(whole.learner), ROWS, whole.flat_weights())
     rng = np.random.default_rng(0)
     for _ in range(3):

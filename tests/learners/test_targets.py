@@ -8,7 +8,7 @@ import pytest
 
 from paceline.data import SampleBatch
 from paceline.plan import plan_run
-from paceline.runner.training import Training
+from paceline.runner.agent_training import AgentTraining
 from paceline.spec import parse_spec
 from tests.tiny_envs import env
 
@@ -18,7 +18,7 @@ def updater_with(algorithm, weights, actions="discrete", targets=None, buffer=No
     settings = env("Match", actions="box") if actions == "box" else env("Count")
     document = {"algorithm": algorithm, "env": settings, "num_envs": 1, "network": {"hidden": []}, "buffer": buffer}
     spec = parse_spec(document | {"params": {"learning_rate": 0} | params})
-    updater = Training(spec, plan_run(spec), "cpu", ExitStack()).updater
+    updater = AgentTraining(spec, plan_run(spec), "cpu", ExitStack()).updater
     learner = updater.learner
     for suffix, groups, values in (("", learner.trained, weights), (".target", learner.targets, targets or {})):
         views = learner.layout.views({group: updater.state[group + suffix].zero_().numpy() for group in groups})

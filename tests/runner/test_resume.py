@@ -6,6 +6,7 @@ import threading
 import pytest
 
 import paceline
+from paceline.local import prepare
 from paceline.runner import run
 from paceline.spec import SpecError, parse_spec
 from paceline.spec.events import Checkpoint, Report
@@ -116,3 +117,18 @@ def test_a_run_is_never_overwritten_or_resumed_as_another(tmp_path):
     with pytest.raises(SpecError, match=r"network\.hidden: was \[16\] when the run began"):
         paceline.train(spec("ppo", 4, network={"hidden": [8]}), tmp_path, resume=True)
     assert json.loads((tmp_path / "result.json").read_text())["weights_sha256"] == first.weights_sha256
+
+
+def test_an_env_with_global_randomness_and_a_lasting_counter_resumes_exactly(tmp_path):
+    whole = paceline.train(spec("ppo", 8, env=env("Careless")), tmp_path / "whole")
+    paceline.train(spec("ppo", 4, env=env("Careless")), tmp_path / "parts")
+    resumed = paceline.train(spec("ppo", 8, env=env("Careless")), tmp_path / "parts", resume=True)
+    assert (resumed.weights_sha256, resumed.reproducible) == (whole.weights_sha256, True)
+
+
+def test_of_two_runs_checked_for_one_folder_the_second_is_refused(tmp_path):
+    (first,), (second,) = (prepare(parse_spec(spec("ppo", n)), tmp_path, resume=False) for n in (3, 1))
+    first.train(print)
+    with pytest.raises(SpecError, match="already holds a run"):
+        second.train(print)
+    assert json.loads((tmp_path / "result.json").read_text())["iterations"] == 3

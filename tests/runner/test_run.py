@@ -1,5 +1,6 @@
 import json
 import pickle
+import random
 from fnmatch import fnmatch
 
 import numpy as np
@@ -149,3 +150,29 @@ def test_a_sweep_trains_each_run_into_a_folder_of_its_own(tmp_path):
         paceline.train(spec, tmp_path)
     results = paceline.train_all(spec, tmp_path)
     assert [paceline.load_policy(result.folder).spec.seed for result in results] == [1, 2]
+
+
+def test_training_leaves_the_callers_random_generators_alone(tmp_path):
+    before = random.getstate()
+    train(tmp_path, env=env("Careless"), stop={"iterations": 1})
+    assert random.getstate() == before
+
+
+def test_a_tight_use_limit_slows_the_updates_and_does_not_drain_the_buffer(tmp_path):
+    buffer = {"middleware": ["priority", {"use_time_check": {"max_use": 2}}]}
+    result, _ = train(tmp_path, "dqn", params={"learning_starts": 200}, buffer=buffer, stop={"env_steps": 1500})
+    assert result.metrics["buffer/size"] > 200 - 64
+    assert 1 < result.metrics["buffer/samples_per_insert"] < 3
+    assert "updates wait" in result.notices[0]
+
+
+def test_a_buffer_that_can_never_give_a_batch_fails_the_run(tmp_path):
+    buffer = {"size": 100, "middleware": [{"sample_range_view": {"start": 200}}]}
+    result, _ = train(tmp_path, "dqn", params={"learning_starts": 0}, buffer=buffer, stop={"iterations": 1})
+    assert result.reason.startswith("buffer.middleware: gave no batch")
+
+
+def test_a_batch_of_one_step_still_teaches(tmp_path):
+    params = {"rollout_length": 1, "learning_rate": 0.01}
+    train(tmp_path, "a2c", env=env("Match"), num_envs=1, params=params, stop={"iterations": 300})
+    assert greedy_return(paceline.load_policy(tmp_path)) == 1

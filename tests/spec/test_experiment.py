@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from paceline.spec import SpecError, load_spec, parse_spec, read_document, spec_schema
@@ -43,6 +44,7 @@ def test_a_schedule_moves_in_a_line_and_then_stays():
 
 
 def test_a_section_keeps_the_algorithms_other_defaults():
+    assert parse("params: {epsilon: {end: 0.1}}").params.epsilon.at(10_000) == pytest.approx(0.55)
     assert parse("buffer: {size: 50}").buffer.uses("priority")
     assert not parse("buffer: {middleware: []}").buffer.uses("priority")
     assert parse("network: {hidden: [8]}", "ppo").network.activation == "tanh"
@@ -64,6 +66,7 @@ def test_a_section_keeps_the_algorithms_other_defaults():
         ("ppo", "{network: {memory: lstm}, params: {rollout_length: 40}}", "params.sequence_length: 16 does not"),
         ("ppo", "sweep: {params.gamma: [0.9, 7]}", "params.gamma: should be less than or equal to 1, got 7."),
         ("ppo", f"sweep: {{seed: {list(range(300))}}}", "sweep: makes 300 runs, and the limit is 256."),
+        ("ppo", "evaluation: {episodes: 2}", "evaluation.every_steps: is required"),
         ("dqn", "params: {epsilon: 2}", "params.epsilon: is a probability"),
         ("dqn", "network: {memory: lstm}", "network.memory: dqn has no recurrent form."),
         ("dqn", "buffer: {middleware: [{priority: {alfa: 1}}]}", "buffer.middleware.0.priority.alfa: unknown key."),
@@ -119,3 +122,15 @@ def test_the_shipped_specs_parse_and_are_named_for_their_algorithm(path):
 
 def test_every_algorithm_has_an_example():
     assert {path.name.partition("-")[0] for path in ROOT.glob("examples/*.yaml")} >= PROFILES.keys()
+
+
+def test_an_override_ends_the_sweep_over_its_key():
+    document = {"algorithm": "ppo", "env": "E", "sweep": {"params.gamma": [0.1, 0.2]}}
+    assert [run.params.gamma for run in load_spec(document, {"params.gamma": 0.5}).runs()] == [0.5]
+
+
+def test_json_and_python_values_arrive_whole():
+    assert parse(json.dumps({"name": "\N{ROCKET}"})).name == "\N{ROCKET}"
+    settings = {"env": {"id": "E", "kwargs": {"size": (2, np.int64(3))}}, "params": {"learning_rate": np.float32(0.5)}}
+    spec = parse_spec({"algorithm": "ppo"} | settings)
+    assert (spec.env.kwargs, spec.params.learning_rate.end) == ({"size": [2, 3]}, 0.5)

@@ -12,14 +12,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from paceline.plan import Plan, plan_run
+from paceline.plan import Resources, plan_run
 from paceline.run_folder import RunFolder
-from paceline.spec import Problem, Result, Spec, SpecError, Status, load_spec
+from paceline.spec import AnySpec, Problem, Result, SpecError, Status, load_spec
 from paceline.spec.events import Event, Notice
 
 logger = logging.getLogger("paceline")
 
-SpecSource = Spec | Mapping[str, Any] | str | Path
+SpecSource = AnySpec | Mapping[str, Any] | str | Path
 Folder = str | os.PathLike[str] | None
 _MAY_CHANGE_ON_RESUME = {"name", "code", "stop", "checkpoint", "evaluation", "compile", "device", "threads"}
 
@@ -31,31 +31,37 @@ class LocalResult(Result):
 class LocalRun(NamedTuple):
     """A run that has passed every check."""
 
-    spec: Spec
-    plan: Plan
+    spec: AnySpec
+    plan: Resources
     folder: RunFolder
+    resume: bool
 
     def train(self, on_event: Callable[[Event], None]) -> LocalResult:
         """Train until the stop. Ctrl-C or SIGTERM takes a checkpoint and pauses; a second one stops at once."""
         from paceline.runner import run  # Only now, so that bad input is refused without waiting for torch.
 
-        newest = next(reversed(self.folder.checkpoints()), None)
-        with (
-            _interruptible() as interrupt,
-            closing(run(self.spec, self.folder.path, newest, interrupt, self.plan)) as events,
-        ):
-            for event in events:
-                if not isinstance(event, Result):
-                    on_event(event)
+        with _interruptible() as interrupt, self.folder.locked():
+            _check_folder(self.spec, self.folder, self.resume)  # Again: another process may have been quicker.
+            newest = next(reversed(self.folder.checkpoints()), None)
+            if self.resume and not newest:
+                on_event(Notice(message=f"{self.folder.path} has no checkpoint, so the run starts afresh."))
+            with closing(run(self.spec, self.folder, newest, interrupt, self.plan)) as events:
+                for event in events:
+                    if not isinstance(event, Result):
+                        on_event(event)
         assert isinstance(event, Result)
         return LocalResult(**dict(event), folder=self.folder.path)
 
 
 @contextmanager
 def _interruptible() -> Iterator[threading.Event]:
-    interrupt = threading.Event()
+    interrupt, trainer = threading.Event(), os.getpid()
 
-    def handle(*_: object) -> None:
+    def handle(number: int, _: object) -> None:
+        if os.getpid() != trainer:  # An env's forked child: it outlives Ctrl-C for the checkpoint, but not terminate().
+            if number == signal.SIGTERM:
+                os._exit(128 + number)
+            return
         if interrupt.is_set():
             raise KeyboardInterrupt
         interrupt.set()
@@ -93,7 +99,7 @@ def _differences(old: Any, new: Any, path: str) -> Iterator[Problem]:
         yield Problem(path, f"was {old} when the run began, and cannot become {new} on resume.")
 
 
-def _check_folder(spec: Spec, folder: RunFolder, resume: bool) -> None:
+def _check_folder(spec: AnySpec, folder: RunFolder, resume: bool) -> None:
     if not folder.taken():
         return
     if not resume:
@@ -108,12 +114,17 @@ def _check_folder(spec: Spec, folder: RunFolder, resume: bool) -> None:
         raise SpecError(*problems)
 
 
-def prepare(spec: Spec, out: Folder, resume: bool) -> list[LocalRun]:
+def prepare(spec: AnySpec, out: Folder, resume: bool) -> list[LocalRun]:
     """Check every run of a spec, and give each a folder: `out` for a single run, or else one inside it."""
     if resume and out is None:
         raise SpecError.at("out", "is needed to resume: name the run's folder.")
     specs = spec.runs()
     plans = [plan_run(one) for one in specs]
+    for one, plan in zip(specs, plans, strict=True):
+        if one.device == "cuda":
+            from paceline.runner import choose_device
+
+            choose_device(one, plan)
     try:
         root = _new_folder(spec.name) if out is None else Path(out).expanduser()
         root.mkdir(parents=True, exist_ok=True)
@@ -123,7 +134,7 @@ def prepare(spec: Spec, out: Folder, resume: bool) -> list[LocalRun]:
     folders = [RunFolder(root / name) for name in names] if len(specs) > 1 else [RunFolder(root)]
     for one, folder in zip(specs, folders, strict=True):
         _check_folder(one, folder, resume)
-    return list(map(LocalRun, specs, plans, folders))
+    return [LocalRun(*parts, resume) for parts in zip(specs, plans, folders, strict=True)]
 
 
 def train_all(
@@ -133,7 +144,7 @@ def train_all(
 
     def handle(event: Event) -> None:
         if isinstance(event, Notice):
-            logger.info(event.message)
+            logger.warning(event.message)
         if on_event:
             on_event(event)
 

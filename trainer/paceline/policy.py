@@ -10,6 +10,7 @@ import gymnasium
 from paceline.data.archive import load_tree, save_tree
 from paceline.envs.making import build_env
 from paceline.envs.spaces import Actions, Leaf, Observations, Spaces
+from paceline.envs.user_code import import_code, read_code
 from paceline.nets.backend import Backend
 from paceline.nets.models import Model, build_model
 from paceline.nets.weights import Weights
@@ -45,7 +46,8 @@ class Policy:
 
     def make_env(self, **kwargs: Any) -> gymnasium.Env:
         """Return the env as training saw it. Unlike loading, this runs the code that the spec names."""
-        return build_env(self.spec.env, self.spec.code, **kwargs)
+        import_code(read_code(self.spec.code))
+        return build_env(self.spec.env, **kwargs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         spec, spaces = self.spec.document(), asdict(self._model.spaces)
@@ -56,5 +58,6 @@ class Policy:
         saved = read_versioned(path)
         leaves = tuple(Leaf(**leaf) for leaf in saved["spaces"]["observations"]["leaves"])
         spec = parse_spec(saved["spec"])
+        assert isinstance(spec, Spec)
         model = build_model(spec, Spaces(Observations(leaves), Actions(**saved["spaces"]["actions"])))
         return cls(spec, model, Weights(Backend(), saved["weights"]))

@@ -2,16 +2,18 @@
 
 run.json            the resolved spec
 reports.jsonl       a report on each line
+samples.jsonl       for a language model, some of its groups on each line
 result.json         how the last attempt ended
 best/               the policy with the highest score so far
 checkpoints/NUMBER/ the policy, the rest of the state and, in the newest alone, the buffer
+model               for a language model, a link to the newest checkpoint's; each of its files has a link here too
 """
 
 import itertools
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,9 +22,11 @@ from filelock import FileLock, Timeout
 
 from paceline.data.archive import load_tree, save_tree
 from paceline.policy import FORMAT, Policy, read_versioned
-from paceline.spec import Report, Result, Spec, SpecError, parse_spec
+from paceline.spec import AnySpec, Report, Result, SpecError, parse_spec
+from paceline.spec.events import Samples
 
-_POLICY, _STATE, _BUFFER = "policy.safetensors", "state.safetensors", "buffer.safetensors"
+POLICY, MODEL = "policy.safetensors", "model"
+_STATE, _BUFFER = "state.safetensors", "buffer.safetensors"
 _LOCK_SECONDS = 5
 """Long enough for a trainer that was just told to end."""
 
@@ -33,6 +37,23 @@ def _sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _synced(folder: Path) -> list[Path]:
+    """Flush a folder to the disk, and return its files."""
+    paths = [*folder.rglob("*"), folder]
+    for path in paths:
+        _sync(path)
+    return [path for path in paths if path.is_file()]
+
+
+@contextmanager
+def _staged(folder: Path) -> Iterator[Path]:
+    folder.mkdir(exist_ok=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _write_whole(path: Path, text: str) -> None:
@@ -47,13 +68,16 @@ class RunFolder:
         self.path = Path(path).expanduser()
         self._spec, self._reports = self.path / "run.json", self.path / "reports.jsonl"
         self._result, self._best = self.path / "result.json", self.path / "best"
-        self._checkpoints = self.path / "checkpoints"
+        self._checkpoints, self._samples = self.path / "checkpoints", self.path / "samples.jsonl"
+        self._lock = FileLock(self.path / ".lock", thread_local=False)
 
     def taken(self) -> bool:
         """Whether a run here would write over anything."""
-        return any(p.exists() for p in (self._spec, self._reports, self._result, self._best, self._checkpoints))
+        return any(
+            p.exists() for p in (self._spec, self._reports, self._result, self._best, self._checkpoints, self._samples)
+        )
 
-    def spec(self) -> Spec | None:
+    def spec(self) -> AnySpec | None:
         return parse_spec(json.loads(self._spec.read_bytes())) if self._spec.exists() else None
 
     def checkpoints(self) -> list[str]:
@@ -62,56 +86,67 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self._checkpoints.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / ".lock", thread_local=False)
+        """Hold the folder against other processes. This may be nested."""
+        self.path.mkdir(parents=True, exist_ok=True)
         try:
-            lock.acquire(_LOCK_SECONDS)
+            self._lock.acquire(_LOCK_SECONDS)
         except Timeout:
             raise SpecError.at("out", f"another process is training in {self.path}.") from None
         try:
             yield
         finally:
-            lock.release()
+            self._lock.release()
 
-    def rewind(self, spec: Spec, checkpoint: str | None, seq: int) -> None:
+    def rewind(self, spec: AnySpec, checkpoint: str | None, seq: int) -> None:
         """Drop what came after a checkpoint and the report `seq`, or everything."""
+        self._checkpoints.mkdir(exist_ok=True)
         kept = [name for name in self.checkpoints() if checkpoint and int(name) <= int(checkpoint)]
         for path in self._checkpoints.iterdir():
             if path.name not in kept and path.stem.isdecimal():
                 shutil.rmtree(path)
-        with self._reports.open("a+b") as reports:
-            reports.seek(0)
-            reports.truncate(sum(map(len, itertools.islice(reports, seq))))
+        self._reports.touch()
+        for path in filter(Path.exists, (self._reports, self._samples)):
+            with path.open("r+b") as lines:
+                lines.truncate(sum(map(len, itertools.islice(lines, seq))))
         _write_whole(self._spec, json.dumps(spec.document(), indent=2))
 
-    def append(self, report: Report) -> None:
-        with self._reports.open("a", encoding="utf-8") as reports:
-            reports.write(report.model_dump_json() + "\n")
+    def append(self, event: Report | Samples) -> None:
+        with (self._reports if isinstance(event, Report) else self._samples).open("a", encoding="utf-8") as lines:
+            lines.write(event.model_dump_json() + "\n")
 
     def write_result(self, result: Result) -> None:
         _write_whole(self._result, result.model_dump_json(indent=2))
 
-    def write_best(self, policy: Policy) -> None:
-        self._best.mkdir(exist_ok=True)
-        policy.save(self._best / _POLICY)
+    def write_best(self, snapshot: Callable[[Path], None]) -> None:
+        with _staged(self.path / "best.partial") as partial:
+            snapshot(partial)
+            for path in _synced(partial):
+                (target := self._best / path.relative_to(partial)).parent.mkdir(parents=True, exist_ok=True)
+                path.replace(target)
 
-    def write_checkpoint(self, number: int, policy: Policy, state: dict[str, Any], buffer: Any) -> str:
+    def write_checkpoint(self, number: int, snapshot: Callable[[Path], None], state: dict[str, Any], bulk: Any) -> str:
         """Write a checkpoint, which appears whole or not at all, and return its name."""
         final = self._checkpoints / f"{number:06d}"
-        partial = final.with_suffix(".partial")
-        partial.mkdir()
-        try:
-            policy.save(partial / _POLICY)
+        with _staged(final.with_suffix(".partial")) as partial:
+            snapshot(partial)
             save_tree(partial / _STATE, {"format": FORMAT} | state)
-            if buffer is not None:
-                save_tree(partial / _BUFFER, buffer)
-            for path in (*partial.iterdir(), partial, self._reports):
-                _sync(path)
+            if bulk is not None:
+                save_tree(partial / _BUFFER, bulk)
+            _synced(partial)
+            _sync(self._reports)
             partial.rename(final)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
         _sync(self._checkpoints)
+        if (final / MODEL).is_dir():
+            self._link_model(final / MODEL)
         return final.name
+
+    def _link_model(self, model: Path) -> None:
+        """Make the run's folder itself one that `from_pretrained` loads. No file of the user's is replaced."""
+        links = {MODEL: model.relative_to(self.path)} | {file.name: Path(MODEL, file.name) for file in model.iterdir()}
+        for name, target in links.items():
+            if (link := self.path / name).is_symlink() or not link.exists():
+                link.unlink(missing_ok=True)
+                link.symlink_to(target)
 
     def read_checkpoint(self, name: str) -> tuple[dict[str, Any], Any]:
         """Return a checkpoint's state, and its buffer if it has one."""
@@ -137,11 +172,13 @@ def load_policy(path: str | os.PathLike[str], best: bool = False) -> Policy:
     """
     run = RunFolder(path)
     if best:
-        source = run.path / "best" / _POLICY
+        source = run.path / "best" / POLICY
     elif checkpoints := run.checkpoints():
-        source = run.path / "checkpoints" / checkpoints[-1] / _POLICY
+        source = run.path / "checkpoints" / checkpoints[-1] / POLICY
     else:
-        source = run.path if run.path.is_file() else run.path / _POLICY
+        source = run.path if run.path.is_file() else run.path / POLICY
+    if (source.parent / MODEL).is_dir():
+        raise ValueError(f"{run.path} holds a language model. Load {source.parent / MODEL} with from_pretrained.")
     if not source.is_file():
         missing = "best policy: that needs an evaluation, or 20 episodes" if best else "checkpoint"
         raise FileNotFoundError(f"{run.path} holds no {missing}.")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 import typer
 
 if TYPE_CHECKING:
-    from paceline.spec import Spec
+    from paceline.spec import AnySpec
 
 RUN_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -49,7 +49,7 @@ def _checked_output() -> Iterator[TextIO]:
             os.dup2(output.fileno(), 1)
 
 
-def _load(path: Path, overrides: list[str] | None) -> "Spec":
+def _load(path: Path, overrides: list[str] | None) -> "AnySpec":
     from paceline.spec import SpecError, load_spec
     from paceline.spec.documents import read_value
 
@@ -97,7 +97,7 @@ def validate(
     overrides: Overrides = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the spec with every default filled in.")] = False,
 ) -> None:
-    """Check a spec against its real env, without training."""
+    """Check a spec against its real env, or its model and data, without training."""
     from paceline.plan import plan_run
 
     with _checked_output() as output:

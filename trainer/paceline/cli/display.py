@@ -4,11 +4,17 @@ import sys
 from typing import Self, TextIO
 
 from paceline.local import LocalResult
-from paceline.spec import Report, Spec, Status
+from paceline.spec import AnySpec, Report, Status
 from paceline.spec.events import Event, Notice, Phase
 
 _REDRAW_SECONDS = 0.25
 _LOG_SECONDS = 10.0
+_SCORES = {
+    "episode/return_mean": "return",
+    "eval/return_mean": "greedy return",
+    "reward/mean": "reward",
+    "eval/reward_mean": "held-out reward",
+}
 _PHASES = {"starting": "starting", "compiling": "compiling (slow only the first time)", "training": "training"}
 
 
@@ -45,7 +51,7 @@ class JsonLines(Display):
 class ProgressBar(Display):
     """A bar on a terminal, and a line now and then in a log."""
 
-    def __init__(self, output: TextIO, spec: Spec) -> None:
+    def __init__(self, output: TextIO, spec: AnySpec) -> None:
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
@@ -97,6 +103,6 @@ class ProgressBar(Display):
 
 
 def _figures(env_steps: int, seconds: float, metrics: dict[str, float | None]) -> str:
-    scores = {"return": metrics.get("episode/return_mean"), "greedy return": metrics.get("eval/return_mean")}
+    scores = {label: metrics.get(name) for name, label in _SCORES.items()}
     parts = [f"{env_steps:,} steps", f"{env_steps / seconds if seconds else 0:,.0f} steps/s"]
-    return ", ".join(parts + [f"{name} {score:,.1f}" for name, score in scores.items() if score is not None])
+    return ", ".join(parts + [f"{name} {score:,.4g}" for name, score in scores.items() if score is not None])

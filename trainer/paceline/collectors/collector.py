@@ -8,8 +8,9 @@ import numpy as np
 
 from paceline.data import SampleBatch
 from paceline.dispatch import Dispatch, Worker, register
-from paceline.envs.making import is_atari, local_code
+from paceline.envs.making import is_atari
 from paceline.envs.rollout import Rollout
+from paceline.envs.user_code import import_code
 from paceline.envs.vector import VectorEnv, vector_env
 from paceline.nets.models import build_model
 from paceline.ops.moments import Moments
@@ -37,8 +38,8 @@ class Fragment:
 
 class Collector(Worker):
     def __init__(self, spec: Spec, plan: Plan) -> None:
-        self.spec = spec.model_copy(update={"code": local_code(spec.code, plan.code)})
-        self.spaces, self.length = plan.spaces, rollout_length(spec)
+        import_code(plan.code)
+        self.spec, self.spaces, self.length = spec, plan.spaces, rollout_length(spec)
         self.model: Any = build_model(spec, plan.spaces)
         self._envs: VectorEnv | None = None
         self.flat: FlatWeights = {}

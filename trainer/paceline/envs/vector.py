@@ -1,6 +1,6 @@
 """Stepping many copies of an env, and saving their state without pickling them."""
 
-import random
+import zlib
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -8,7 +8,8 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from paceline.envs.making import build_env, import_code, registration
+from paceline.envs import global_generators
+from paceline.envs.making import build_env, registration
 from paceline.envs.rollout import Ending, Rollout
 from paceline.envs.spaces import Observation, Spaces
 from paceline.spec import Spec
@@ -55,6 +56,10 @@ class _Episode:
         self.actions, self.total, self.length = [], 0.0, 0
         return self.env.reset(seed=seed)[0]
 
+    def numbers(self) -> dict[str, Any]:
+        """Return the env's plain numbers, some of which may outlast an episode, as a curriculum's level does."""
+        return {name: x for name, x in vars(self.env.unwrapped).items() if type(x) in (bool, int, float)}
+
 
 class SeparateEnvs(VectorEnv):
     """Any env, as copies stepped in turn."""
@@ -62,16 +67,16 @@ class SeparateEnvs(VectorEnv):
     def __init__(self, spec: Spec, spaces: Spaces, seed: np.random.SeedSequence) -> None:
         self._spaces = spaces
         *seeds, global_seed = seed.generate_state(spec.num_envs + 1).tolist()
-        # Many envs draw from the global generators and not from their own.
-        random.seed(global_seed)
-        np.random.seed(global_seed)  # noqa: NPY002
-        self._episodes = [_Episode(build_env(spec.env, spec.code)) for _ in seeds]
+        global_generators.seed(global_seed)
+        self._episodes = [_Episode(build_env(spec.env)) for _ in seeds]
         self._restart(seeds)
+        self._first_numbers = [episode.numbers() for episode in self._episodes]
 
     def _restart(self, seeds: list[int]) -> None:
         self.observation = self._spaces.observations.empty(len(seeds))
         for row, (episode, seed) in enumerate(zip(self._episodes, seeds, strict=True)):
             episode.env.action_space.seed(seed)
+            episode.env.np_random = np.random.default_rng(seed)  # For an env whose reset ignores the seed.
             self._spaces.observations.write(episode.restart(seed), self.observation, row)
 
     def step(self, rollout: Rollout, step: int) -> None:
@@ -101,19 +106,23 @@ class SeparateEnvs(VectorEnv):
                 "total": e.total,
                 "length": e.length,
             }
-            for e in self._episodes
+            # Not those that never changed, which may be handles of this process.
+            | {"numbers": {name: x for name, x in e.numbers().items() if x != first.get(name)}}
+            for e, first in zip(self._episodes, self._first_numbers, strict=True)
         ]
-        return {"episodes": episodes, "observation": self.observation}
+        return {"episodes": episodes, "observation": self.observation, "globals": global_generators.state()}
 
     def load_state_dict(self, state: Any) -> bool:
         saved = state["episodes"]
-        if all(self._replay(row, episode, state["observation"]) for row, episode in enumerate(saved)):
-            self.observation = state["observation"]
-            return True
+        exact = all(self._replay(row, episode, state["observation"]) for row, episode in enumerate(saved))
+        global_generators.restore(state["globals"])
         for episode, entry in zip(self._episodes, saved, strict=True):
-            episode.env.np_random.bit_generator.state = entry["rng"]
-        self._restart([int(episode.env.np_random.integers(2**31)) for episode in self._episodes])
-        return False
+            vars(episode.env.unwrapped).update(entry["numbers"])
+        if exact:
+            self.observation = state["observation"]
+        else:
+            self._restart([zlib.crc32(repr((entry["rng"], entry["length"])).encode()) for entry in saved])
+        return exact
 
     def _replay(self, row: int, saved: dict[str, Any], expected: Observation) -> bool:
         """Play an episode again from its generator's state, and say whether it ended up where it was."""
@@ -173,8 +182,6 @@ class NativeCartPoles(VectorEnv):
 
 def vector_env(spec: Spec, spaces: Spaces, seed: np.random.SeedSequence) -> VectorEnv:
     """Return `spec.num_envs` copies of the env, in its native vector form where that is known to behave the same."""
-    for path in spec.code:
-        import_code(path)
     entry, settings = registration(spec.env), spec.env
     plain = not (settings.kwargs or settings.wrappers or settings.frame_stack)
     if plain and entry and entry.vector_entry_point == _CARTPOLE and not entry.kwargs and spec.num_envs >= _NATIVE_FROM:

@@ -24,9 +24,7 @@ class LearnerWorker(Worker):
         self, kind: Callable[..., Learner], spec: Spec, plan: Plan, initial: FlatWeights, device: str, name: str
     ) -> None:
         torch.set_num_threads(plan.learner_threads)
-        # NCCL cannot have two ranks on one GPU, and gloo can.
-        transport = device if spec.workers.gpus_per_learner == 1 else "cpu"
-        collective.join(name, self.rank, self.world_size, transport, spec.workers.timeout)
+        collective.join(name, self.rank, self.world_size, spec.workers.transport(device), spec.workers.timeout)
         learner = kind(spec, build_model(spec, plan.spaces), None)  # What is random is drawn before the split.
         self._updater = SplitUpdater(learner, plan.learner_rows, initial, device)
         self._parts: list[SampleBatch] = []

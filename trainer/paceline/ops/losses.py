@@ -24,5 +24,6 @@ def mean(values: Tensor, share: Tensor) -> Tensor:
 
 
 def standardize(values: Tensor, share: Tensor) -> Tensor:
+    """Return values with mean 0 and deviation 1. A lone one stays as it is, and not 0, which would teach nothing."""
     centred = values - mean(values, share)
-    return centred / (mean(centred.square(), share).sqrt() + 1e-8)
+    return torch.where(share.max() == 1, values, centred / (mean(centred.square(), share).sqrt() + 1e-8))

@@ -1,5 +1,6 @@
 """A run from start to end, as a stream of events."""
 
+import hashlib
 import math
 import threading
 import time
@@ -13,15 +14,15 @@ from typing import Any
 import torch
 
 from paceline.dispatch import WorkerDied, WorkerError
+from paceline.envs import global_generators
 from paceline.envs.rollout import EnvError
-from paceline.plan import NO_COMPILER, Plan, plan_run
-from paceline.policy import Policy
+from paceline.plan import NO_COMPILER, LanguagePlan, Plan, Resources, plan_run
 from paceline.run_folder import RunFolder
-from paceline.runner.evaluation import evaluate
+from paceline.runner.agent_training import AgentTraining
 from paceline.runner.reporting import Reporter
-from paceline.runner.training import Training
+from paceline.runner.training import Snapshot, Training
 from paceline.runner.tuning import tuned_process
-from paceline.spec import Spec, SpecError
+from paceline.spec import AnySpec, LanguageSpec, Spec, SpecError
 from paceline.spec.events import Checkpoint, Event, Notice, Phase, Result, Status
 
 _MAX_CHECKPOINT_SHARE = 0.05
@@ -32,11 +33,11 @@ class Diverged(ArithmeticError):
 
 
 def run(
-    spec: Spec,
-    out: Path,
+    spec: AnySpec,
+    out: Path | RunFolder,
     start_from: str | None = None,
     interrupt: threading.Event | None = None,
-    plan: Plan | None = None,
+    plan: Resources | None = None,
 ) -> Generator[Event, None, None]:
     """Train into `out`. The last event is a `Result`, also if the run fails.
 
@@ -44,7 +45,7 @@ def run(
     run takes a checkpoint and pauses. Older checkpoints are deleted only when the event after a `Checkpoint` is asked
     for, so a caller can first record the new one.
     """
-    attempt = _Attempt(spec, RunFolder(out), interrupt or threading.Event())
+    attempt = _Attempt(spec, out if isinstance(out, RunFolder) else RunFolder(out), interrupt or threading.Event())
     yield Phase(name="starting")
     with ExitStack() as cleanup:
         try:
@@ -57,7 +58,7 @@ def run(
     yield result
 
 
-def _device(spec: Spec, plan: Plan) -> str:
+def choose_device(spec: AnySpec, plan: Resources) -> str:
     if spec.device == "cuda" and spec.workers.learners > 1:
         return "cuda"  # Their group looks for GPUs in the whole cluster.
     if plan.wanted_gpus and torch.cuda.device_count() >= plan.wanted_gpus:
@@ -67,35 +68,50 @@ def _device(spec: Spec, plan: Plan) -> str:
     return "cpu"
 
 
+def _training(spec: AnySpec, plan: Resources, device: str, cleanup: ExitStack) -> Training:
+    if isinstance(spec, Spec) and isinstance(plan, Plan):
+        return AgentTraining(spec, plan, device, cleanup)
+    from paceline.runner.language_training import LanguageTraining  # It needs an extra.
+
+    assert isinstance(spec, LanguageSpec) and isinstance(plan, LanguagePlan)
+    return LanguageTraining(spec, plan, device, cleanup)
+
+
 class _Attempt:
-    def __init__(self, spec: Spec, folder: RunFolder, interrupt: threading.Event) -> None:
+    def __init__(self, spec: AnySpec, folder: RunFolder, interrupt: threading.Event) -> None:
         self.spec, self.folder, self._interrupt = spec, folder, interrupt
         self._started = False
         self._seconds = 0.0
         self._checkpoints = self._notices_sent = 0
         self._best_score = -math.inf
-        self._unsaved_best: Policy | None = None
+        self._unsaved_best: Snapshot | None = None
         stop = spec.stop
         self._limits = [limit or math.inf for limit in (stop.env_steps, stop.iterations, stop.seconds)]
 
-    def start(self, cleanup: ExitStack, start_from: str | None, plan: Plan | None) -> Iterator[Event]:
+    def start(self, cleanup: ExitStack, start_from: str | None, plan: Resources | None) -> Iterator[Event]:
         spec, plan = self.spec, plan or plan_run(self.spec)
-        if (device := _device(spec, plan)) == "cuda":  # A CUDA graph is captured in moments, with no compiler.
+        if (device := choose_device(spec, plan)) == "cuda" and isinstance(plan, Plan):
+            # A CUDA graph is captured in moments, with no compiler.
             plan = replace(plan, traced=spec.compile is not False, lacks_compiler=False)
+        self._traced = plan.traced
         cleanup.enter_context(self.folder.locked())
+        cleanup.enter_context(global_generators.preserved())  # The envs seed them, and they are the caller's.
         cleanup.enter_context(tuned_process(plan.threads))
-        state, feed_state = self.folder.read_checkpoint(start_from) if start_from else (None, None)
-        self.training = training = Training(spec, plan, device, cleanup)
+        state, bulk = self.folder.read_checkpoint(start_from) if start_from else (None, None)
+        self.training = training = _training(spec, plan, device, cleanup)
         if plan.traced:
             yield Phase(name="compiling")
-            training.updater.compile()
-        training.start(state and state["training"], feed_state)
+            training.compile()
+        training.start(state and state["training"], bulk)
         self._reporter = Reporter(training, state and state["reporter"])
         self._arithmetic = [plan.traced, plan.threads, device]
+        self._code = hashlib.sha256(b"".join(plan.code.values())).hexdigest()
         if state:
+            if state["code"] != self._code:
+                training.diverge("The spec's code files changed before the run went on.")
             self._seconds, self._checkpoints, self._best_score = state["seconds"], state["number"], state["best_score"]
             self._notices_sent = state["notices_sent"]
-            if training.updater.updates and state["arithmetic"] != self._arithmetic:
+            if training.updates and state["arithmetic"] != self._arithmetic:
                 training.diverge(
                     "The run went on with other compile, thread or device settings, which round otherwise."
                 )
@@ -104,7 +120,10 @@ class _Attempt:
         self.folder.rewind(spec, start_from, self._reporter.last.seq)
         self._started = True
         yield from self._notices()
-        if not state:  # However early the run fails, there is a checkpoint; and a folder that cannot be written shows.
+        if training.pretrained:
+            if not state and spec.evaluation.every_steps:
+                yield from self._report(evaluating=True)
+        elif not state:  # However early the run fails, it has a checkpoint; and a full disk shows at once.
             yield from self._checkpoint()
 
     def finished(self) -> bool:
@@ -120,16 +139,16 @@ class _Attempt:
             return
         yield Phase(name="training")
         evaluate_every = self.spec.evaluation.every_steps or math.inf
-        evaluations = training.env_steps // evaluate_every
+        evaluations = training.steps // evaluate_every
         origin = time.perf_counter() - self._seconds
         self._checkpoint_at = self._seconds + self.spec.checkpoint.every_seconds
         while not (finished or interrupted()):
             training.advance()
             self._seconds = time.perf_counter() - origin
             finished = self.finished()
-            evaluating = training.env_steps // evaluate_every > evaluations
+            evaluating = training.steps // evaluate_every > evaluations
             if finished or evaluating or training.iterations >= reporter.due:
-                evaluations = training.env_steps // evaluate_every
+                evaluations = training.steps // evaluate_every
                 yield from self._report(evaluating or (finished and evaluate_every < math.inf))
             if self._seconds >= self._checkpoint_at and not finished:
                 yield from self._checkpoint()
@@ -137,7 +156,7 @@ class _Attempt:
 
     def _report(self, evaluating: bool) -> Iterator[Event]:
         training, diverged = self.training, self._divergence()
-        evaluation = evaluate(self._policy()) if evaluating and not diverged else {}
+        evaluation = training.evaluate() if evaluating and not diverged else {}
         report, buffer = self._reporter.report(self._seconds, evaluation)
         self.folder.append(report)
         yield report
@@ -145,26 +164,25 @@ class _Attempt:
             raise diverged
         if buffer:
             yield buffer
+        if samples := training.samples(report.seq):
+            self.folder.append(samples)
+            yield samples
         yield from self._notices()
-        score = evaluation.get("eval/return_mean") if self.spec.evaluation.every_steps else training.return_mean
+        by_training = not (self.spec.evaluation.every_steps or training.pretrained)
+        score = training.return_mean if by_training else evaluation.get(training.score_metric)
         if score is not None and score >= self._best_score:
-            self._best_score, self._unsaved_best = score, self._policy()
+            self._best_score, self._unsaved_best = score, training.snapshot()
 
     def _notices(self) -> Iterator[Event]:
         unsent, self._notices_sent = self.training.notices[self._notices_sent :], len(self.training.notices)
         return (Notice(message=message) for message in unsent)
 
-    def _policy(self) -> Policy:
-        training = self.training
-        flat = {group: array.copy() for group, array in training.updater.flat_weights().items()}
-        return Policy(self.spec, training.model, training.model.bind(flat))
-
     def _divergence(self) -> Diverged | None:
-        if not (source := self.training.updater.divergence()):
+        if not (source := self.training.divergence()):
             return None
         return Diverged(
             f"Training diverged: {source} became NaN or infinite by env step {self.training.env_steps:,}. "
-            "Try a lower params.learning_rate, or normalize."
+            "Try a lower params.learning_rate, or smaller rewards."
         )
 
     def _checkpoint(self) -> Iterator[Event]:
@@ -177,12 +195,13 @@ class _Attempt:
             "seconds": self._seconds,
             "best_score": self._best_score,
             "notices_sent": self._notices_sent,
+            "code": self._code,
             "arithmetic": self._arithmetic,
             "training": training.state_dict(),
             "reporter": self._reporter.state_dict(),
         }
         self._save_best()
-        name = self.folder.write_checkpoint(self._checkpoints, self._policy(), state, training.feed.state_dict())
+        name = self.folder.write_checkpoint(self._checkpoints, training.snapshot(), state, training.bulk_state())
         cost = time.perf_counter() - started
         self._checkpoint_at = self._seconds + max(self.spec.checkpoint.every_seconds, cost / _MAX_CHECKPOINT_SHARE)
         yield Checkpoint(
@@ -204,10 +223,10 @@ class _Attempt:
             reason=reason,
             iterations=training.iterations,
             env_steps=training.env_steps,
-            updates=training.updater.updates,
+            updates=training.updates,
             train_seconds=self._seconds,
-            compiled=training.plan.traced,
-            weights_sha256="" if status is Status.FAILED else training.updater.weights_sha256(),
+            compiled=self._traced,
+            weights_sha256="" if status is Status.FAILED else training.weights_sha256(),
             metrics=self._reporter.last.metrics,
             reproducible=training.reproducible,
             notices=training.notices,

@@ -3,9 +3,11 @@
 from paceline.spec.documents import read_document
 from paceline.spec.errors import Problem, SpecError
 from paceline.spec.events import Report, Result, Status
-from paceline.spec.experiment import Spec, load_spec, parse_spec, spec_schema
+from paceline.spec.experiment import AnySpec, LanguageSpec, Spec, load_spec, parse_spec, spec_schema
 
 __all__ = [
+    "AnySpec",
+    "LanguageSpec",
     "Problem",
     "Report",
     "Result",

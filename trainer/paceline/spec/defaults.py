@@ -40,6 +40,10 @@ def _queue(max_use: int) -> dict[str, Any]:
     return {"buffer": {"size": 65_536, "middleware": limits}}
 
 
+GRPO_DEFAULTS = {"buffer": _queue(1)["buffer"] | {"size": 1024}}
+GRPO_BUDGET = 100
+"""Steps, for a spec with no `stop`."""
+
 PROFILES = {
     profile.params.algorithm: profile
     for profile in (

@@ -1,8 +1,10 @@
 """Reading YAML and JSON within limits, and setting values at dotted keys."""
 
 import copy
+import json
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +51,10 @@ def read_value(text: str | bytes) -> Any:
     try:
         _check_limits(text)
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):
-            return YAML(typ="safe", pure=True).load(text)
+            value = YAML(typ="safe", pure=True).load(text)
+        with suppress(ValueError):  # JSON writes an emoji as two escapes, which YAML would not join.
+            value = json.loads(text)
+        return value
     except SpecError:
         raise
     except MarkedYAMLError as error:
@@ -92,6 +97,8 @@ def with_values(document: Mapping[str, Any], values: Mapping[str, Any]) -> dict[
             result["env"] = {"id": result["env"]}
         if path in ("seed", "seeds"):  # The two are one setting, so either replaces the other.
             result.pop("seeds" if path == "seed" else "seed", None)
+        if isinstance(result.get("sweep"), dict):  # A value given for a swept key ends the sweep over it.
+            result["sweep"].pop(path, None)
         result = _with_value(result, keys, value, path)
     return result
 

@@ -70,6 +70,21 @@ class BufferStats(BaseModel):
     middleware: list[MiddlewareStats]
 
 
+class SampleGroup(BaseModel):
+    prompt: str
+    completions: list[str]
+    rewards: list[Metric]
+    advantages: list[Metric]
+    held_out: bool
+
+
+class Samples(BaseModel):
+    """Some of what a language model generated for report `seq`."""
+
+    seq: int
+    groups: list[SampleGroup]
+
+
 class Checkpoint(BaseModel):
     """A checkpoint is complete on disk. It holds the work of the reports up to `seq`."""
 
@@ -96,4 +111,4 @@ class Result(BaseModel):
     notices: list[str] = []
 
 
-Event = Phase | Notice | Report | BufferStats | Checkpoint | Result
+Event = Phase | Notice | Report | BufferStats | Samples | Checkpoint | Result

@@ -2,11 +2,12 @@
 
 import itertools
 import math
+import os
 import re
 import reprlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import (
     BeforeValidator,
@@ -20,14 +21,16 @@ from pydantic import (
 )
 from pydantic_core import to_jsonable_python
 
-from paceline.spec.defaults import PROFILES, Profile
+from paceline.spec.defaults import GRPO_BUDGET, GRPO_DEFAULTS, PROFILES, Profile
 from paceline.spec.documents import read_file, with_values
 from paceline.spec.errors import Problem, SpecError
 from paceline.spec.fields import AnyCase, Count, OneOrMore, PositiveCount, Section, suggest
+from paceline.spec.language import Dataset, GRPOParams, HeldOutEvaluation, Lora, Reward
 from paceline.spec.params import OnPolicyParams, Params, PolicyGradientParams
 from paceline.spec.recipes import DispatchSetting
 from paceline.spec.sections import Buffer, Checkpoints, Env, Evaluation, Network, Normalize, Stop, Workers
 
+ALGORITHMS = [*PROFILES, GRPOParams.algorithm]
 MAX_RUNS = 256
 Seed = Annotated[Count, Field(lt=2**32)]
 
@@ -42,20 +45,18 @@ def _switch(value: Any) -> Any:
 def _canonical(algorithm: object) -> str | None:
     """Return the table's name for an algorithm however it was spelt (SimpleQ, Ape-X), or None."""
     letters = re.sub(r"[\s_-]", "", str(algorithm)).lower()
-    return next((name for name in PROFILES if name.replace("_", "") == letters), None)
+    return next((name for name in ALGORITHMS if name.replace("_", "") == letters), None)
 
 
-class Spec(Section):
+class BaseSpec(Section):
     """An experiment with every default filled in. Make one with `parse_spec` or `load_spec`."""
 
     name: str = Field("", max_length=200, coerce_numbers_to_str=True, description="Defaults to algorithm and env.")
-    algorithm: str = Field(json_schema_extra={"enum": list(PROFILES)})
-    env: Env = Field(description="A Gymnasium id, or module:id to import the module that registers it.")
+    algorithm: str = Field(json_schema_extra={"enum": ALGORITHMS})
     code: Annotated[list[Path], OneOrMore] = Field([], max_length=64, description="Python files to import first.")
     seed: Seed = 0
     seeds: Annotated[list[Seed] | None, OneOrMore] = Field(None, min_length=1, description="One run for each.")
     stop: Stop = Stop.model_construct()
-    num_envs: PositiveCount = Field(1, le=65_536, description="Copies of the env in each rollout worker.")
     workers: Workers = Workers.model_construct()
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = Field("auto", description="Where updates run.")
     compile: Annotated[bool | Literal["auto"], BeforeValidator(_switch)] = Field(
@@ -63,12 +64,7 @@ class Spec(Section):
     )
     precision: Annotated[Literal["fp32", "bf16"], AnyCase] = Field("fp32", description="Of the update's matmuls.")
     threads: PositiveCount | None = Field(None, le=1024, description="CPU threads for updates. Null: by their size.")
-    network: Network = Network.model_construct()
-    normalize: Normalize = Normalize.model_construct()
-    params: SerializeAsAny[Params] = Field({}, validate_default=True)
-    buffer: Buffer | None = Field(None, description="For the algorithms that learn from one.")
     dispatch: DispatchSetting = Field("default", description="A dispatch profile's name, or a recipe for each method.")
-    evaluation: Evaluation = Evaluation.model_construct()
     checkpoint: Checkpoints = Checkpoints.model_construct()
     sweep: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field(
         {}, description="Values to try for each dotted key: a grid, times the seeds."
@@ -82,36 +78,26 @@ class Spec(Section):
     def _known_algorithm(cls, value: str) -> str:
         if name := _canonical(value):
             return name
-        raise ValueError(f"unknown algorithm {reprlib.repr(value)}. {suggest(value, PROFILES)}")
-
-    @field_validator("params", mode="plain", json_schema_input_type=dict[str, Any])
-    @classmethod
-    def _params_of_algorithm(cls, value: Any, info: ValidationInfo) -> Params:
-        if "algorithm" not in info.data:  # Already an error, and there is nothing to check these against.
-            return Params()
-        return PROFILES[info.data["algorithm"]].params.model_validate(value)
-
-    @property
-    def profile(self) -> Profile:
-        return PROFILES[self.algorithm]
+        raise ValueError(f"unknown algorithm {reprlib.repr(value)}. {suggest(value, ALGORITHMS)}")
 
     @property
     def runs_user_code(self) -> bool:
         """Whether any of the runs imports something that the spec names."""
-        return any(run.code or run.env.wrappers or ":" in run.env.id for run in self.runs())
+        return any(run.code or run.names_modules for run in self.runs())
 
     def document(self) -> dict[str, Any]:
         """Return the spec as JSON values that parse back to it."""
         if self.sweep:  # A swept key may change other defaults, so they cannot be filled in yet.
             return to_jsonable_python(self._source)
-        unused = {"sweep", "seeds" if self.seeds is None else "seed"} | (set() if self.buffer else {"buffer"})
-        return self.model_dump(mode="json", exclude=unused)
+        unused = {"sweep", "seeds" if self.seeds is None else "seed"}
+        document = self.model_dump(mode="json", exclude=unused)
+        return {key: value for key, value in document.items() if value is not None or key != "buffer"}
 
-    def runs(self) -> list["Spec"]:
+    def runs(self) -> list["AnySpec"]:
         """Return a spec for each seed at each point of the sweep."""
         axes: dict[str, list[Any]] = self.sweep | ({"seed": self.seeds} if self.seeds else {})
         if not axes:
-            return [self]
+            return [cast("AnySpec", self)]
         if (count := math.prod(map(len, axes.values()))) > MAX_RUNS:
             raise SpecError.at("sweep" if self.sweep else "seeds", f"makes {count} runs, and the limit is {MAX_RUNS}.")
         base = {key: value for key, value in self._source.items() if key not in ("sweep", "seeds")}
@@ -125,73 +111,158 @@ class Spec(Section):
             runs.append(parse_spec(document, self._folder))
         return runs
 
+    def conflicts(self) -> list[Problem]:
+        """Return the problems that lie between fields."""
+        problems = []
+        if self.seeds and "seed" in self.model_fields_set:
+            problems.append(Problem("seeds", "give seed or seeds, not both."))
+        if self.seeds and len(set(self.seeds)) < len(self.seeds):
+            problems.append(Problem("seeds", "lists a seed twice, which would give the same run twice."))
+        if len({path.name for path in self.code}) < len(self.code):
+            problems.append(Problem("code", "lists two files of one name, which would be one module."))
+        return problems
 
-def _with_defaults(document: Mapping[str, Any]) -> dict[str, Any]:
+    def paths_from(self, folder: Path) -> dict[str, Any]:
+        """Return the fields that hold paths, with those taken from `folder`."""
+        return {"code": [(folder / path.expanduser()).resolve() for path in self.code]}
+
+
+class Spec(BaseSpec):
+    """An agent in an env."""
+
+    env: Env = Field(description="A Gymnasium id, or module:id to import the module that registers it.")
+    num_envs: PositiveCount = Field(1, le=65_536, description="Copies of the env in each rollout worker.")
+    network: Network = Network.model_construct()
+    normalize: Normalize = Normalize.model_construct()
+    params: SerializeAsAny[Params] = Field({}, validate_default=True)
+    buffer: Buffer | None = Field(None, description="For the algorithms that learn from one.")
+    evaluation: Evaluation = Evaluation.model_construct()
+
+    @field_validator("params", mode="plain", json_schema_input_type=dict[str, Any])
+    @classmethod
+    def _params_of_algorithm(cls, value: Any, info: ValidationInfo) -> Params:
+        if "algorithm" not in info.data:  # Already an error, and there is nothing to check these against.
+            return Params()
+        return PROFILES[info.data["algorithm"]].params.model_validate(value)
+
+    @property
+    def profile(self) -> Profile:
+        return PROFILES[self.algorithm]
+
+    @property
+    def subject(self) -> str:
+        return self.env.id
+
+    @property
+    def names_modules(self) -> bool:
+        return bool(self.env.wrappers) or ":" in self.env.id
+
+    def conflicts(self) -> list[Problem]:
+        problems, algorithm, params = super().conflicts(), self.algorithm, self.params
+        if not self.evaluation.every_steps and dict(self.evaluation) != dict(Evaluation.model_construct()):
+            problems.append(Problem("evaluation.every_steps", "is required: without it nothing is evaluated."))
+        if self.profile.asynchronous and self.workers.rollout == 0:
+            problems.append(Problem("workers.rollout", f"{algorithm} is asynchronous, and needs at least 1."))
+        if self.profile.asynchronous and self.workers.learners > 1:
+            problems.append(Problem("workers.learners", f"{algorithm} is asynchronous, and has one learner."))
+        if self.network.memory and not isinstance(params, OnPolicyParams):
+            recurrent = [name for name, profile in PROFILES.items() if issubclass(profile.params, OnPolicyParams)]
+            problems.append(
+                Problem("network.memory", f"{algorithm} has no recurrent form. Try {', '.join(recurrent)}.")
+            )
+        if self.network.memory and isinstance(params, PolicyGradientParams):
+            rollout, sequence = params.rollout_length, params.sequence_length
+            if rollout > sequence and rollout % sequence:
+                problems.append(
+                    Problem("params.sequence_length", f"{sequence} does not divide rollout_length {rollout}.")
+                )
+        if self.buffer and isinstance(params, OnPolicyParams) and self.buffer.uses("priority"):
+            problems.append(Problem("buffer.middleware", f"{algorithm} has no TD errors for priority to go by."))
+        return problems
+
+
+class LanguageSpec(BaseSpec):
+    """A language model against reward functions."""
+
+    model: str = Field(min_length=1, max_length=1000, description="A Hugging Face id, or a folder.")
+    dataset: Dataset
+    rewards: Annotated[list[Reward], OneOrMore] = Field(min_length=1, max_length=32)
+    lora: Lora | None = Field(None, description="Learn low-rank adapters and not the weights. {} takes the defaults.")
+    params: GRPOParams = Field({}, validate_default=True)
+    buffer: Buffer = Field(description="Its size counts groups.")
+    evaluation: HeldOutEvaluation = HeldOutEvaluation.model_construct()
+
+    @classmethod
+    def word_unknown_key(cls, key: str) -> str:
+        return f"unknown key for grpo. {suggest(key, cls.model_fields)}"
+
+    @property
+    def subject(self) -> str:
+        return Path(self.model).name
+
+    @property
+    def names_modules(self) -> bool:
+        return any(":" in reward.id for reward in self.rewards)
+
+    def conflicts(self) -> list[Problem]:
+        problems, size, prompts = super().conflicts(), self.buffer.size, self.params.prompts_per_step
+        if self.buffer.uses("priority"):
+            problems.append(Problem("buffer.middleware", "grpo has no TD errors for priority to go by."))
+        if self.dataset.held_out and not self.evaluation.every_steps:
+            problems.append(Problem("evaluation.every_steps", "is required: without it nothing is evaluated."))
+        if size < prompts:
+            problems.append(Problem("buffer.size", f"holds {size} groups, and one step makes {prompts}."))
+        return problems
+
+    def paths_from(self, folder: Path) -> dict[str, Any]:
+        files = {name: (folder / path.expanduser()).resolve() for name, path in self.dataset if isinstance(path, Path)}
+        local = (folder / os.path.expanduser(self.model)).resolve()  # noqa: PTH111
+        model = str(local) if os.path.isdir(local) else self.model  # noqa: PTH112
+        return super().paths_from(folder) | {"dataset": self.dataset.model_copy(update=files), "model": model}
+
+
+AnySpec = Spec | LanguageSpec
+
+
+def _with_defaults(document: Mapping[str, Any], name: str | None) -> dict[str, Any]:
     merged = {key: value for key, value in document.items() if value is not None}
-    if name := _canonical(document.get("algorithm")):
-        profile = PROFILES[name]
-        for key, default in profile.defaults.items():
-            given = merged.get(key, default)
-            merged[key] = default | given if isinstance(default, dict) and isinstance(given, dict) else given
-        stop = merged.get("stop", {})
-        if isinstance(stop, dict) and all(key in Stop.model_fields and stop[key] is None for key in stop):
-            merged["stop"] = {"env_steps": profile.budget}
-    else:  # The algorithm is the error to report: without its defaults the buffer would seem to lack a size.
-        merged.pop("buffer", None)
+    if name is None:  # The algorithm is the error to report, and not what only its defaults could fill in.
+        return {key: value for key, value in merged.items() if key in Spec.model_fields.keys() - {"buffer"}}
+    profile = PROFILES.get(name)
+    for key, default in (profile.defaults if profile else GRPO_DEFAULTS).items():
+        given = merged.get(key, default)
+        merged[key] = default | given if isinstance(default, dict) and isinstance(given, dict) else given
+    stop = merged.get("stop", {})
+    if isinstance(stop, dict) and all(key in Stop.model_fields and stop[key] is None for key in stop):
+        merged["stop"] = {"env_steps": profile.budget} if profile else {"iterations": GRPO_BUDGET}
     return merged
 
 
-def _conflicts(spec: Spec) -> list[Problem]:
-    """Return the problems that lie between fields."""
-    problems = []
-    algorithm, params = spec.algorithm, spec.params
-    if spec.seeds and "seed" in spec.model_fields_set:
-        problems.append(Problem("seeds", "give seed or seeds, not both."))
-    if spec.seeds and len(set(spec.seeds)) < len(spec.seeds):
-        problems.append(Problem("seeds", "lists a seed twice, which would give the same run twice."))
-    if len({path.name for path in spec.code}) < len(spec.code):
-        problems.append(Problem("code", "lists two files of one name, which would be one module."))
-    if spec.profile.asynchronous and spec.workers.rollout == 0:
-        problems.append(Problem("workers.rollout", f"{algorithm} is asynchronous, and needs at least 1."))
-    if spec.profile.asynchronous and spec.workers.learners > 1:
-        problems.append(Problem("workers.learners", f"{algorithm} is asynchronous, and has one learner."))
-    if spec.network.memory and not isinstance(params, OnPolicyParams):
-        recurrent = [name for name, profile in PROFILES.items() if issubclass(profile.params, OnPolicyParams)]
-        problems.append(Problem("network.memory", f"{algorithm} has no recurrent form. Try {', '.join(recurrent)}."))
-    if spec.network.memory and isinstance(params, PolicyGradientParams):
-        rollout, sequence = params.rollout_length, params.sequence_length
-        if rollout > sequence and rollout % sequence:
-            problems.append(Problem("params.sequence_length", f"{sequence} does not divide rollout_length {rollout}."))
-    if spec.buffer and isinstance(params, OnPolicyParams) and spec.buffer.uses("priority"):
-        problems.append(Problem("buffer.middleware", f"{algorithm} has no TD errors for priority to go by."))
-    return problems
-
-
-def parse_spec(document: Mapping[str, Any], folder: Path | None = None) -> Spec:
+def parse_spec(document: Mapping[str, Any], folder: Path | None = None) -> AnySpec:
     """Check a spec and fill in its defaults. Paths in it are taken from `folder`, if one is given."""
     if not isinstance(document, Mapping):
         raise SpecError.at("", f"A spec is a mapping with algorithm and env, got {reprlib.repr(document)}.")
-    merged, problems = _with_defaults(document), []
     name = _canonical(document.get("algorithm"))
-    if name and "buffer" not in PROFILES[name].defaults and merged.pop("buffer", None):
+    merged, problems = _with_defaults(document, name), []
+    if name in PROFILES and "buffer" not in PROFILES[name].defaults and merged.pop("buffer", None):
         problems.append(Problem("buffer", f"{name} learns from each rollout directly, and has no buffer."))
     try:
-        spec = Spec.model_validate(merged)
+        spec: AnySpec = LanguageSpec.model_validate(merged) if name == "grpo" else Spec.model_validate(merged)
     except ValidationError as error:
         problems += [Problem(".".join(map(str, details["loc"])), details["msg"]) for details in error.errors()]
         raise SpecError(*problems) from None
-    if problems := problems + _conflicts(spec):
+    if problems := problems + spec.conflicts():
         raise SpecError(*problems)
-    code = [(folder / path).resolve() for path in spec.code] if folder else spec.code
-    spec = spec.model_copy(update={"name": spec.name or f"{spec.algorithm} {spec.env.id}"[:200], "code": code})
+    named = {"name": spec.name or f"{spec.algorithm} {spec.subject}"[:200]}
+    spec = spec.model_copy(update=named | (spec.paths_from(folder) if folder else {}))
     spec._source, spec._folder = dict(document), folder
     spec.runs()  # Every point of a sweep must be valid too.
     return spec
 
 
-def load_spec(source: "Spec | Mapping[str, Any] | str | Path", overrides: Mapping[str, Any] | None = None) -> Spec:
+def load_spec(source: AnySpec | Mapping[str, Any] | str | Path, overrides: Mapping[str, Any] | None = None) -> AnySpec:
     """Return the spec in a dict or a file, with values set at the dotted keys of `overrides`."""
-    if isinstance(source, Spec):
+    if isinstance(source, BaseSpec):
         folder, source = source._folder or Path.cwd(), source._source
     elif isinstance(source, str | Path):
         path = Path(source).expanduser()
@@ -202,7 +273,10 @@ def load_spec(source: "Spec | Mapping[str, Any] | str | Path", overrides: Mappin
 
 
 def spec_schema() -> dict[str, Any]:
-    """Return the spec's JSON schema. Under `algorithms` are each one's `params` schema and its other defaults."""
+    """Return the spec's JSON schema. Under `algorithms` are each one's `params` schema and its other defaults.
+
+    A language model's spec has other keys, and its schema is under `grpo`.
+    """
     algorithms = {
         name: {
             "params": profile.params.model_json_schema(),
@@ -212,4 +286,4 @@ def spec_schema() -> dict[str, Any]:
         }
         for name, profile in PROFILES.items()
     }
-    return Spec.model_json_schema() | {"algorithms": algorithms}
+    return Spec.model_json_schema() | {"algorithms": algorithms, "grpo": LanguageSpec.model_json_schema()}

@@ -1,6 +1,7 @@
 """The building blocks of the schema: strict sections, numbers as people type them, and schedules."""
 
 import difflib
+import numbers
 import reprlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -122,7 +123,7 @@ def _schedule(value: Any) -> Schedule:
     if isinstance(value, dict | Schedule):
         return Schedule.model_validate(value)
     value = _number(value)
-    if not isinstance(value, int | float) or not 0 <= value <= 1e30:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1e30:
         raise ValueError(f"should be a number from 0 to 1e30, or {{start, end, steps}}, got {reprlib.repr(value)}.")
     return Schedule.constant(float(value))
 

@@ -7,11 +7,20 @@ METRICS = {
     "eval/return_mean": "Mean return of the greedy policy on separate envs. Only in the report after an evaluation.",
     "eval/return_std": "Standard deviation of the returns of those evaluation episodes.",
     "eval/length_mean": "Mean length in steps of those evaluation episodes.",
+    "eval/reward_mean": "Mean reward of greedy completions of held-out prompts. Only after an evaluation.",
+    "eval/reward_*": "One reward's own mean score in that evaluation.",
+    "eval/completion_*": "The mean length of that evaluation's completions, or the share that was cut off.",
+    "reward/mean": "Mean over the step's completions of the weighted sum of the rewards.",
+    "reward/*": "One reward's own mean score, before its weight.",
+    "completion/length_mean": "Mean tokens in a completion.",
+    "completion/truncated": "Share of completions that max_new_tokens cut off.",
+    "groups/zero_variance": "Share of groups whose rewards were all equal, and so taught nothing.",
+    "loss/kl": "The penalty for leaving the starting model: kl_coef times the KL divergence.",
     "loss/policy": "What the actor minimises. Its level says little; it should not grow without bound.",
     "loss/value": "Squared error of the critic's state values against their targets.",
     "loss/q": "Error of the Q values against their bootstrapped targets.",
     "policy/entropy": "How random the policy is, in nats. A fall to its floor early on means exploration has ended.",
-    "policy/kl": "Estimated KL divergence from the policy that collected the data to the one being learnt.",
+    "policy/kl": "Estimated KL divergence from the policy that made the data or, with kl_coef, the starting model.",
     "policy/clip_fraction": "Share of steps whose probability ratio lay outside the clip range.",
     "policy/ratio_mean": "Mean ratio of an action's probability now to its probability when it was taken.",
     "policy/lag": "Updates made between the policy that collected the data and the one that learns from it.",
@@ -37,4 +46,4 @@ METRICS = {
     "dispatch/*/busy_seconds": "Time that this worker spent in calls since the last report.",
     "dispatch/*/waiting_seconds": "The rest of the time since the last report.",
 }
-"""A star stands for a worker's role and rank, such as learner_0 or rollout_3."""
+"""A star stands for a reward's name, or a worker's role and rank, such as learner_0. The first match holds."""

@@ -1,8 +1,8 @@
 """Each algorithm's `params`. A setting is described once, and an algorithm lists only the defaults that it changes."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from paceline.spec.fields import (
     Count,
@@ -53,6 +53,16 @@ class Params(Section):
     learning_rate: LearningRate = constant(3e-4)
     gamma: Fraction = Field(0.99, description="The discount on rewards that are one step further away.")
     max_grad_norm: MaxGradNorm = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_schedules(cls, data: Any) -> Any:
+        """Let `epsilon: {end: 0.1}` keep the rest of a default that is a schedule."""
+        if not isinstance(data, dict):
+            return data
+        defaults = {name: field.default for name, field in cls.model_fields.items() if isinstance(data.get(name), dict)}
+        moving = {name: x for name, x in defaults.items() if isinstance(x, Schedule) and x.start != x.end}
+        return data | {name: dict(default) | data[name] for name, default in moving.items()}
 
     @classmethod
     def word_unknown_key(cls, key: str) -> str:

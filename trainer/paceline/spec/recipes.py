@@ -43,12 +43,14 @@ class Recipes(Section):
     """A recipe for each tunable method of a run's workers."""
 
     update: Recipe = Field(Recipe.model_construct(), description="How a batch is divided among the learners.")
+    generate: Recipe = Field(Recipe.model_construct(), description="How a language model's prompts are divided.")
 
 
 PRESETS = {
-    "default": Recipe.model_construct(),
+    "default": Recipe.model_construct(split="balanced", balance_by="tokens"),
+    "contiguous": Recipe.model_construct(),
     "round-robin": Recipe.model_construct(split="round_robin"),
-    "balanced": Recipe.model_construct(split="balanced", balance_by="tokens"),
+    "balanced": Recipe.model_construct(split="balanced", balance_by="tokens_squared"),
     "padded": Recipe.model_construct(remainder="pad"),
 }
 """Each is also the name of a profile that uses it for every method, with or without a server."""

@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, model_serializer, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, model_serializer, model_validator
+from pydantic_core import to_jsonable_python
 
 from paceline.spec.fields import (
     AnyCase,
@@ -18,11 +19,18 @@ from paceline.spec.fields import (
 )
 
 
+def _as_json(value: Any) -> Any:
+    """Turn a Python caller's tuples and paths into what a spec can store."""
+    return to_jsonable_python(value, fallback=lambda other: other.tolist() if hasattr(other, "tolist") else other)
+
+
 class Importable(Section):
     """Something named by `id`. The id alone may stand for the whole mapping."""
 
     id: str = Field(min_length=1, max_length=500)
-    kwargs: dict[str, JsonValue] = Field({}, description="Keyword arguments for its constructor.")
+    kwargs: Annotated[dict[str, JsonValue], BeforeValidator(_as_json)] = Field(
+        {}, description="Keyword arguments for its constructor."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -52,6 +60,10 @@ class Workers(Section):
     learners: PositiveCount = Field(1, le=1024, description="Processes that share each batch, and add up gradients.")
     gpus_per_learner: Positive = Field(1.0, le=1, description="On a GPU: a whole one, or a fraction to share it.")
     timeout: Positive = Field(600.0, description="Seconds without an answer after which a worker is replaced.")
+
+    def transport(self, device: str) -> str:
+        """Return the device type whose backend carries gradients. NCCL cannot have two ranks on one GPU."""
+        return device if self.gpus_per_learner == 1 else "cpu"
 
 
 class Network(Section):
@@ -136,6 +148,11 @@ class Buffer(Section):
         if len(set(names)) < len(names):
             raise ValueError(f"middleware lists {max(names, key=names.count)} more than once.")
         return self
+
+    @property
+    def uses_per_row(self) -> int:
+        """How often an algorithm that learns from recent rows draws each: `max_use`, or else once."""
+        return min((stage.use_time_check.max_use for stage in self.middleware if stage.use_time_check), default=1)
 
     def uses(self, name: str) -> bool:
         return any(stage.name == name for stage in self.middleware)

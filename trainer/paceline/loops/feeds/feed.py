@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from paceline.collectors.collector import Fragment
-from paceline.data import ColumnBuffer, Drawn, middleware
+from paceline.data import ColumnBuffer, Drawn, NotEnoughRows, middleware
 from paceline.learners.updater import Updater
 from paceline.spec import Spec
 from paceline.spec.sections import Buffer
@@ -15,6 +15,9 @@ _VERSION = "train_iter_data_collected"
 
 
 class Feed(ABC):
+    notice = ""
+    """What the user should know about how it will behave."""
+
     def __init__(self, spec: Spec, updater: Updater, rng: np.random.Generator) -> None:
         self.spec, self.updater, self.rng = spec, updater, rng
 
@@ -60,12 +63,12 @@ class VersionedBuffer:
             meta["priority"] = fragment.priorities
         self.rows.extend(fragment.batch, meta or None)
 
-    def draw(self, size: int, version: int, replace: bool) -> Drawn:
+    def draw(self, size: int, version: int, replace: bool, at_most: bool = False) -> Drawn:
         """Return rows for the learner at `version`, with their importance `weights` and `lag` where those apply."""
-        if self._expires:
-            drawn = self.rows.sample(size, replace=replace, train_iter_sample_data=version)
-        else:
-            drawn = self.rows.sample(size, replace=replace)
+        options = {"train_iter_sample_data": version} if self._expires else {}
+        drawn = self.rows.sample(size, replace=replace, ignore_insufficient=at_most, **options)
+        if not len(drawn):
+            raise NotEnoughRows("the buffer is empty")
         if "priority_IS" in drawn.meta:
             drawn.data.update(weights=drawn.meta["priority_IS"])
         if self._versioned:

@@ -24,7 +24,16 @@ class ReplayFeed(Feed):
         super().__init__(spec, updater, rng)
         assert isinstance(spec.params, ReplayParams)
         self._params, self._earned = spec.params, iteration_steps(spec) * spec.params.updates_per_train
-        self.credit = 0
+        self.credit = self.reserve = 0
+        params, buffer = spec.params, spec.buffer
+        asked = params.batch_size * params.updates_per_train / params.train_every
+        if buffer and buffer.uses("use_time_check") and buffer.uses_per_row <= asked:
+            # At the full rate the buffer would run dry, and every batch would be the newest few rows.
+            self.reserve = min(max(params.learning_starts, params.batch_size), buffer.size // 2)
+            self.notice = (
+                f"max_use {buffer.uses_per_row} does not allow the {asked:g} draws per row that the params ask for, "
+                f"so updates wait while the buffer has fewer than {self.reserve:,} rows."
+            )
 
     def train(self, env_steps: int) -> bool:
         if env_steps < self._params.learning_starts:
@@ -62,6 +71,8 @@ class Replay(ReplayFeed):
 
     def replay(self, sizes: list[int]) -> None:
         for size in sizes:
+            if self.reserve and self._buffer.rows.count() < self.reserve:
+                return
             try:
                 drawn = self._buffer.draw(size, self.updater.updates, replace=True)
             except NotEnoughRows:  # Middleware evicted them, or the first n-step sums are not complete.

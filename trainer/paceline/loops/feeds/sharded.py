@@ -26,9 +26,10 @@ class Shard(Worker):
     def add(self, fragment: Fragment) -> None:
         self._buffer.add(fragment)
 
-    def draw(self, size: int, version: int) -> Drawn | None:
+    def draw(self, size: int, version: int, reserve: int) -> Drawn | None:
         try:
-            return self._buffer.draw(size, version, replace=True)
+            enough = self._buffer.rows.count() >= reserve // self.world_size
+            return self._buffer.draw(size, version, replace=True) if enough else None
         except NotEnoughRows:
             return None
 
@@ -73,7 +74,7 @@ class ShardedReplay(ReplayFeed):
     def replay(self, sizes: list[int]) -> None:
         ranks = self.rng.integers(self._fragments, size=len(sizes)) % self._shards.world_size
         requests = (
-            self._shards.submit(rank, "draw", size, self.updater.updates)
+            self._shards.submit(rank, "draw", size, self.updater.updates, self.reserve)
             for rank, size in zip(ranks.tolist(), sizes, strict=True)
         )
         request = next(requests, None)

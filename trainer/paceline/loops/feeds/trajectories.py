@@ -21,8 +21,7 @@ class Trajectories(Feed):
         length = sequence_length(spec)
         self._rows = batch_rows(spec) // length
         self._buffer = VersionedBuffer(spec.buffer, spec.buffer.size // length, int(rng.integers(2**63)), True)
-        limits = [stage.use_time_check.max_use for stage in spec.buffer.middleware if stage.use_time_check]
-        self._uses, self._credit = min(limits, default=1), 0
+        self._uses, self._credit = spec.buffer.uses_per_row, 0
 
     def add(self, fragment: Fragment) -> None:
         self._buffer.add(fragment)

@@ -1,0 +1,115 @@
+"""Rows of prompts, from the files that users already have."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from paceline.spec import SpecError
+from paceline.spec.fields import suggest
+
+Prompt = str | list[dict[str, Any]]
+Numbered = Iterator[tuple[str, Any]]
+"""Rows, each with its place in the file as a person would look for it."""
+
+
+class Example(NamedTuple):
+    place: str
+    prompt: Prompt
+    columns: dict[str, Any]
+    """The rest of the row."""
+
+
+def _json_lines(path: Path) -> Numbered:
+    with path.open(encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                yield from [(f"line {number}", json.loads(line))] if line.strip() else []
+            except json.JSONDecodeError as error:
+                raise ValueError(f"line {number} is not JSON: {error.msg}") from None
+
+
+def _json(path: Path) -> Numbered:
+    text = path.read_text("utf-8-sig")
+    if not text.lstrip().startswith("["):  # Hugging Face's to_json writes lines under this ending too.
+        return _json_lines(path)
+    return ((f"row {number}", row) for number, row in enumerate(json.loads(text), 1))
+
+
+def _parquet(path: Path) -> Numbered:
+    import pyarrow.parquet
+
+    return ((f"row {number}", row) for number, row in enumerate(pyarrow.parquet.read_table(path).to_pylist(), 1))
+
+
+def _csv(path: Path) -> Numbered:
+    """Cells stay text, so that an answer such as 007 keeps its form."""
+    text = path.read_bytes().decode("utf-8-sig")
+    csv.field_size_limit(max(len(text), csv.field_size_limit()))
+    header = next((line for line in text.splitlines() if line.strip()), "")
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=header.count), strict=True)
+    rows = ((f"line {reader.line_num}", cells) for cells in reader if any(map(str.strip, cells)))
+    names = [name.strip() for name in next(rows, ("", []))[1]]
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise ValueError(f"the header has {repeated[0]} twice")
+    for place, cells in rows:
+        if any(map(str.strip, cells[len(names) :])):
+            raise ValueError(f"{place} has {len(cells)} cells, and the header {len(names)}. Put text in quotes")
+        yield place, {name: cell for name, cell in zip(names, cells, strict=False) if name}
+
+
+_READERS: dict[str, Callable[[Path], Numbered]] = {
+    ".jsonl": _json_lines,
+    ".json": _json,
+    ".parquet": _parquet,
+    ".csv": _csv,
+    ".tsv": _csv,
+}
+
+
+def find_column(columns: dict[str, Any], name: str) -> str | None:
+    """Return the column of this name, or else one that differs from it only in case."""
+    return name if name in columns else next((key for key in columns if key.strip().lower() == name.lower()), None)
+
+
+def _is_chat(value: Any) -> bool:
+    def is_message(item: Any) -> bool:
+        return isinstance(item, dict) and isinstance(item.get("role"), str) and isinstance(item.get("content"), str)
+
+    return isinstance(value, list) and bool(value) and all(map(is_message, value))
+
+
+def _prompt(value: Any, place: str) -> Prompt:
+    if isinstance(value, str) and value.lstrip().startswith("[{"):  # A CSV cell can hold messages only as JSON.
+        try:
+            value = messages if _is_chat(messages := json.loads(value)) else value
+        except json.JSONDecodeError:
+            if "role" in value and "content" in value:
+                raise ValueError(f"{place} looks like chat messages, but is not JSON") from None
+    if _is_chat(value) or (isinstance(value, str) and value.strip()):
+        return value
+    raise ValueError(f"{place} needs a prompt: text, or a list of messages with role and content")
+
+
+def read_examples(path: Path, prompt_column: str, field: str) -> list[Example]:
+    """Return a file's rows. Errors name `field`, the place in the spec that gave the file."""
+    if path.suffix.lower() not in _READERS:
+        raise SpecError.at(field, f"{path.name} should end in one of {', '.join(_READERS)}.")
+    examples = []
+    try:
+        for place, row in _READERS[path.suffix.lower()](path):
+            if not isinstance(row, dict):
+                raise ValueError(f"{place} should be an object with a {prompt_column}")
+            if (column := find_column(row, prompt_column)) is None:
+                hint = suggest(prompt_column, row).rstrip(".")
+                raise ValueError(f"{place} has no column {prompt_column}. Set dataset.prompt_column. {hint}")
+            examples.append(Example(f"{path.name}, {place}", _prompt(row.pop(column), place), row))
+    except UnicodeDecodeError:
+        raise SpecError.at(field, f"{path.name} is not UTF-8. Save it as that.") from None
+    except (OSError, ValueError, RecursionError, csv.Error) as error:
+        raise SpecError.at(field, f"{path.name}: {getattr(error, 'strerror', None) or error}.") from None
+    if not examples:
+        raise SpecError.at(field, f"{path.name} has no rows.")
+    return examples

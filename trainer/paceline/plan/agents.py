@@ -1,0 +1,161 @@
+"""Checking an agent's spec against its real env, and deciding how to run it."""
+
+import itertools
+import math
+import os
+import shutil
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import psutil
+
+from paceline.dispatch import partition
+from paceline.envs.making import build_env, is_atari
+from paceline.envs.spaces import Actions, Observations, Spaces, UnsupportedSpace
+from paceline.plan.resources import Resources, allot, describe, import_spec_code, recipes_of
+from paceline.plan.sizes import batch_rows, iteration_steps, rollout_length, sequence_length
+from paceline.spec import Spec, SpecError
+from paceline.spec.defaults import PROFILES
+from paceline.spec.params import (
+    ImpalaParams,
+    PPOParams,
+    ReplayParams,
+    ShardedReplayParams,
+    SoftTargetParams,
+)
+from paceline.spec.recipes import Recipe
+
+# Rough costs on one core. They set only choices that must follow from the spec alone, so that a seed gives one result.
+_ACTING_SECONDS = 20e-6
+_ENV_SECONDS = 2e-6
+_EAGER_UPDATE_SECONDS = 700e-6
+_TRACED_UPDATE_SECONDS = 70e-6
+_FLOPS_PER_SECOND = 40e9
+_IMAGE_MULTIPLIES_PER_PIXEL = 1300
+_COMPILE_SECONDS = 25
+_FLOPS_PER_THREAD = 25e6
+_GPU_FROM_FLOPS = 1e8
+_REPORT_SECONDS = 0.15
+
+NO_COMPILER = "Compiling needs a C++ compiler: install g++ (apt install g++) or Xcode's command line tools."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Resources):
+    spaces: Spaces
+    learner_rows: int
+    """The most env steps that one learner takes at a time."""
+
+
+def _inspect_env(spec: Spec) -> Spaces:
+    try:
+        env = build_env(spec.env)
+    except Exception as error:
+        raise SpecError.at("env", f"cannot make {spec.env.id}. {describe(error)}") from error
+    with closing(env):
+        try:
+            spaces = Spaces(Observations.of(env.observation_space), Actions.of(env.action_space))
+        except UnsupportedSpace as error:
+            raise SpecError.at("env", str(error)) from None
+    if spaces.actions.kind not in spec.profile.actions:
+        *others, last = [name for name, profile in PROFILES.items() if spaces.actions.kind in profile.actions]
+        raise SpecError.at(
+            "env",
+            f"{spec.algorithm} needs {' or '.join(spec.profile.actions)} actions, "
+            f"but {spec.env.id} has {env.action_space}. Try {', '.join(others)} or {last}.",
+        )
+    return spaces
+
+
+def learner_recipe(spec: Spec) -> Recipe:
+    """Return how a batch is divided among learners. Its rows are independent, so none need stay together."""
+    return recipes_of(spec).update.model_copy(update={"keep_together": "none"})
+
+
+def _learner_rows(spec: Spec) -> int:
+    recipe, rows, length = learner_recipe(spec), batch_rows(spec), sequence_length(spec)
+    if spec.workers.learners == 1:
+        return rows
+    last = iteration_steps(spec) % rows if isinstance(spec.params, PPOParams) else 0
+    try:
+        plans = [
+            partition.plan(np.full(n // length, length), None, spec.workers.learners, recipe) for n in (rows, last)
+        ]
+    except ValueError as error:
+        raise SpecError.at("dispatch", str(error)) from None
+    return length * max(len(part) for plan in plans for rank in plan.micro_batches for part in rank)
+
+
+def _iteration_updates(spec: Spec) -> float:
+    params, steps = spec.params, iteration_steps(spec)
+    if isinstance(params, ReplayParams):
+        return steps * params.updates_per_train / params.train_every
+    return steps / batch_rows(spec) * (params.epochs if isinstance(params, PPOParams) else 1)
+
+
+def _multiplies(spec: Spec, spaces: Spaces) -> int:
+    """Multiplications in one network's pass over one observation."""
+    widths = [spaces.observations.width, *spec.network.hidden, spaces.actions.width]
+    pixels = sum(math.prod(leaf.image_shape[1:]) for leaf in spaces.observations.images)
+    memory = 4 * spec.network.memory_size**2 if spec.network.memory else 0
+    return sum(a * b for a, b in itertools.pairwise(widths)) + memory + pixels * _IMAGE_MULTIPLIES_PER_PIXEL
+
+
+def _check_memory(spec: Spec, spaces: Spaces, steps: int, rows: int) -> None:
+    row = sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in spaces.observations.parts)
+    # A buffer keeps each frame of a byte image once, and takes memory only as it fills.
+    frames = spec.env.frame_stack or (4 if is_atari(spec.env) else 1)
+    shared = sum(leaf.width for leaf in spaces.observations.images if leaf.dtype == "uint8")
+    stored, size = 2 * (row - shared) + shared / frames, spec.buffer.size if spec.buffer else 0
+    needs = [
+        ("buffer.size", "the buffer", 32 * size + stored * min(size, spec.stop.env_steps or size)),
+        ("params", "one rollout and batch", (steps + rows) * (row + 8 * sum(spec.network.hidden))),
+        ("network.hidden", "the weights, with their optimiser,", 32 * _multiplies(spec, spaces)),
+    ]
+    for path, what, needed in needs:
+        if needed > (total := psutil.virtual_memory().total):
+            raise SpecError.at(path, f"{what} would take {needed / 1e9:,.0f} GB, and there are {total / 1e9:,.0f} GB.")
+
+
+def plan_agent(spec: Spec) -> Plan:
+    """Decide how one run goes. Raise SpecError if its env cannot be made or does not suit it, or it cannot fit."""
+    code = import_spec_code(spec)
+    spaces, params = _inspect_env(spec), spec.params
+    steps, updates, rows = iteration_steps(spec), _iteration_updates(spec), batch_rows(spec)
+    _check_memory(spec, spaces, steps, rows)
+    if isinstance(params, ImpalaParams) and spec.buffer and spec.buffer.size < rows:
+        raise SpecError.at("buffer.size", f"holds {spec.buffer.size} steps, and one update needs {rows}.")
+    shards = params.replay_shards if isinstance(params, ShardedReplayParams) and params.remote_shards else 0
+
+    passes = 14 if isinstance(params, SoftTargetParams) else 5
+    flops = 2 * passes * rows * _multiplies(spec, spaces)
+    resources = allot(
+        spec, min(int(flops / _FLOPS_PER_THREAD), 8 * spec.workers.learners), flops >= _GPU_FROM_FLOPS, shards
+    )
+    untraceable_seconds = (
+        rollout_length(spec) * _ACTING_SECONDS + steps * _ENV_SECONDS + updates * flops / _FLOPS_PER_SECOND
+    )
+    eager_seconds = untraceable_seconds + updates * _EAGER_UPDATE_SECONDS
+    traced_seconds = untraceable_seconds + updates * _TRACED_UPDATE_SECONDS
+
+    stop = spec.stop
+    limits = [stop.iterations, stop.env_steps and stop.env_steps / steps, stop.seconds and stop.seconds / eager_seconds]
+    iterations = min(filter(None, limits), default=spec.profile.budget / steps)
+    repaid = iterations * (eager_seconds - traced_seconds) > _COMPILE_SECONDS and not spaces.observations.images
+    wants_trace = repaid if spec.compile == "auto" else bool(spec.compile)
+    has_compiler = shutil.which(os.environ.get("CXX", "clang++" if sys.platform == "darwin" else "g++")) is not None
+    if spec.compile is True and spec.device != "cuda" and not has_compiler:
+        raise SpecError.at("compile", f"{NO_COMPILER} Or set compile: false.")
+    traced = wants_trace and has_compiler
+
+    return Plan(
+        **resources,
+        spaces=spaces,
+        traced=traced,
+        lacks_compiler=wants_trace and not has_compiler,
+        learner_rows=_learner_rows(spec),
+        code=code,
+        report_every=math.ceil(_REPORT_SECONDS / (traced_seconds if traced else eager_seconds)),
+    )
