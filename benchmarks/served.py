@@ -80,10 +80,11 @@ class Server:
     def token(self, *options: str) -> str:
         return subprocess.check_output([PACELINE, "token", f"--data-dir={self.folder}", *options], text=True).strip()
 
-    def submit(self, spec: Json, code: Sequence[Path] = ()) -> int:
+    def submit(self, spec: Json, code: Sequence[Path] = (), datasets: Sequence[Path] = ()) -> int:
         """Return the id of the spec's first run."""
         files = [("spec", ("spec.json", json.dumps(spec).encode()))]
         files += [("code", (file.name, file.read_bytes())) for file in code]
+        files += [("dataset", (file.name, file.read_bytes())) for file in datasets]
         response = self.api.post("/experiments/", files=files)
         if response.status_code != httpx.codes.CREATED:
             raise ValueError(response.text)

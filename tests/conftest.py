@@ -12,6 +12,8 @@ DATA_DIR = os.environ["PACELINE_DATA_DIR"] = tempfile.mkdtemp(prefix="paceline-t
 os.environ["DJANGO_SETTINGS_MODULE"] = "paceline_server.settings"
 django.setup()
 
+pytest_plugins = ["tests.lm.tiny_models"]
+
 
 def pytest_unconfigure():
     shutil.rmtree(DATA_DIR)

@@ -30,6 +30,10 @@ class DataFolder:
         return self.root / "broker"
 
     @property
+    def datasets(self) -> Path:
+        return self.root / "datasets"
+
+    @property
     def logs(self) -> Path:
         return self.root / "logs"
 
@@ -48,7 +52,7 @@ class DataFolder:
 
     def create(self) -> None:
         """Make what is missing. Each part is private itself, because the root may be a folder that others can read."""
-        for folder in (self.root, self.broker, self.logs, self.ray, self.runs):
+        for folder in (self.root, self.broker, self.datasets, self.logs, self.ray, self.runs):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.database.exists():
             self.database.touch(mode=0o600)

@@ -136,9 +136,10 @@ def _submit_example() -> str:
     from paceline_server.accounts.models import first_account
     from paceline_server.dashboard.catalog import examples
     from paceline_server.experiments.submission import submit
+    from paceline_server.experiments.uploads import Uploads
 
     try:
-        experiment = submit(read_document(examples()[0].text), {}, first_account())
+        experiment = submit(read_document(examples()[0].text), Uploads(), first_account())
     except SpecError as error:
         _warn(f"The example cannot run here: {error}")
         return ""

@@ -1,7 +1,7 @@
 """Events as a trainer would send them."""
 
 from paceline.data import DequeBuffer
-from paceline.spec.events import BufferStats, Checkpoint, Report
+from paceline.spec.events import BufferStats, Checkpoint, Report, SampleGroup, Samples
 
 
 def reports(first, last, **metrics):
@@ -9,6 +9,13 @@ def reports(first, last, **metrics):
         Report(seq=seq, iteration=seq, env_steps=10 * seq, updates=seq, seconds=seq / 10, metrics=metrics)
         for seq in range(first, last + 1)
     ]
+
+
+def samples(seq):
+    group = SampleGroup(
+        prompt=f"at {seq}", completions=["a", "b"], rewards=[1, float("nan")], advantages=[0, 0], held_out=False
+    )
+    return Samples(seq=seq, groups=[group])
 
 
 def checkpoint(seq):

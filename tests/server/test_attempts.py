@@ -6,7 +6,7 @@ from paceline_server.experiments.admission import admit
 from paceline_server.experiments.ingestion import ingest
 from paceline_server.experiments.models import BufferSnapshot, Cluster, Run
 from paceline_server.experiments.reconciler import Watch
-from tests.server.events import buffer_stats, checkpoint, reports
+from tests.server.events import buffer_stats, checkpoint, reports, samples
 
 
 def reread(run):
@@ -40,18 +40,19 @@ def test_an_old_attempt_cannot_write(run):
     zombie = reread(run)
     run.lose("killed")
     run.claim()
-    assert not ingest(zombie, [*reports(1, 3), Result(status=Status.FAILED)])
-    assert (seqs(run), reread(run).status) == ([], "running")
+    assert not ingest(zombie, [*reports(1, 3), samples(3), Result(status=Status.FAILED)])
+    assert (seqs(run), run.samples.count(), reread(run).status) == ([], 0, "running")
 
 
 def test_a_lost_run_goes_back_to_its_checkpoint(run):
-    ingest(run, [*reports(1, 2, a=1), buffer_stats(2), checkpoint(2)])
-    ingest(run, [*reports(3, 200, a=2), buffer_stats(200)])
+    ingest(run, [*reports(1, 2, a=1), buffer_stats(2), samples(2), checkpoint(2)])
+    ingest(run, [*reports(3, 200, a=2), buffer_stats(200), samples(200)])
     run.lose("killed")
     run.claim()
     run = reread(run)
     assert (seqs(run), run.env_steps, run.metrics) == ([1, 2], 20, {"a": 1})
     assert BufferSnapshot.newest(run)["seq"] == 2
+    assert [one.seq for one in run.samples.all()] == [2]
     assert run.notices == ["The trainer was lost, so the run goes on from step 20."]
 
 

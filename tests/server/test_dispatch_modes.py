@@ -33,7 +33,7 @@ def profile(name):
 def edit_profile(admin, old_name, update, **fields):
     edited = profile(old_name)
     form = {"name": old_name, "bindings-TOTAL_FORMS": 1, "bindings-INITIAL_FORMS": 1}
-    binding = {"id": edited.bindings.get().pk, "method": "update", "mode": mode(update).pk}
+    binding = {"id": edited.bindings.get(method="update").pk, "method": "update", "mode": mode(update).pk}
     form |= {f"bindings-0-{key}": value for key, value in binding.items()}
     return admin.post(f"{PROFILES}{edited.pk}/change/", form | fields)
 
@@ -54,7 +54,7 @@ def ranks(response):
 
 def test_a_new_server_has_the_presets_and_a_deleted_one_stays_deleted(db):
     assert {name: found.recipes.update for name, found in DispatchProfile.snapshots().items()} == PRESETS | {
-        "standard": Recipe()
+        "standard": PRESETS["default"]
     }
     profile("padded").delete()
     install_presets()
@@ -66,7 +66,7 @@ def test_modes_and_profiles_are_paged_and_read_only(api, client):
     first = api.get("/api/v1/dispatch-modes/").json()
     assert {one["name"] for one in api.get(first["next"]).json()["results"]} == PRESETS.keys()
     profiles = {one["name"]: one for one in api.get("/api/v1/dispatch-profiles/").json()["results"]}
-    assert profiles["balanced"]["modes"]["update"]["balance_by"] == "tokens"
+    assert profiles["balanced"]["modes"]["update"]["balance_by"] == "tokens_squared"
     assert [name for name in profiles if profiles[name]["is_default"]] == ["standard"]
     for url in ("/api/v1/dispatch-modes/", "/api/v1/dispatch-profiles/"):
         assert (api.post(url, {"name": "new"}).status_code, client.get(url).status_code) == (405, 401)
@@ -129,22 +129,23 @@ def test_a_mode_can_be_deleted_only_once_no_profile_uses_it(admin):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "sample", "expected"),
+    ("recipe", "sample", "expected", "excess"),
     [
-        ({"split": "balanced", "balance_by": "tokens"}, {}, ["0 1 10", "1 4 10"]),
-        ({"remainder": "pad"}, {}, ["0 3 17", "1 2 +1 3"]),
-        ({"split": "round_robin", "keep_together": "group"}, {"group_size": 2}, ["0 3 15", "1 2 5"]),
+        ({"split": "balanced", "balance_by": "tokens"}, {}, ["0 1 10", "1 4 10"], "+0.0%"),
+        ({"remainder": "pad"}, {}, ["0 3 17", "1 2 +1 3"], "+70.0%"),
+        ({"split": "round_robin", "keep_together": "group"}, {"group_size": 2}, ["0 3 15", "1 2 5"], "+50.0%"),
     ],
 )
-def test_the_preview_draws_unsaved_values_beside_the_default_recipe(admin, recipe, sample, expected):
+def test_the_preview_draws_unsaved_values_beside_the_default_recipe(admin, recipe, sample, expected, excess):
     response = preview(admin, recipe, lengths="10, 4 3 2 1", **sample)
-    assert ranks(response) == [*expected, "0 3 17", "1 2 3"]
-    assert "+70.0%" in response.text  # 17 against a mean of 10.
+    assert ranks(response) == [*expected, "0 1 10", "1 4 10"]
+    assert excess in response.text  # The heaviest rank against a mean of 10.
 
 
 def test_the_preview_draws_the_largest_sample(admin):
     response = preview(admin, {"micro_batch_tokens": 1}, rows=4096, world_size=64)
-    assert [row.split()[1] for row in ranks(response)] == ["64"] * 128
+    rows = [int(row.split()[1]) for row in ranks(response)]
+    assert (rows[:64], len(rows), sum(rows[64:])) == ([64] * 64, 128, 4096)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from tests.server.live import ENDLESS, SHORT, curve, ended, is_gone, noted_proce
 def test_ctrl_c_checkpoints_and_leaves_no_process_and_the_next_start_goes_on(tmp_path):
     with Server(tmp_path / "data", "--example") as server:
         [example] = server.api.get("/runs/").json()["results"]
-        assert (example["algorithm"], example["env"]) == ("dqn", "CartPole-v1")
+        assert (example["algorithm"], example["subject"]) == ("dqn", "CartPole-v1")
         assert httpx.get(server.link, trust_env=False).headers["Location"] == f"/runs/{example['id']}"
         server.api.post(f"/runs/{example['id']}/cancel/")
         run_id = submit_awkward(server, ENDLESS, trick="fork", note=str(tmp_path / "pid"))

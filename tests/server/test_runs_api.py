@@ -13,7 +13,7 @@ from paceline.spec.events import Result, Status
 from paceline_server.experiments.ingestion import ingest
 from paceline_server.experiments.models import Cluster, Experiment, Run
 from paceline_server.experiments.series import thin
-from tests.server.events import buffer_stats, checkpoint, reports
+from tests.server.events import buffer_stats, checkpoint, reports, samples
 
 
 def follow(api, url):
@@ -22,6 +22,15 @@ def follow(api, url):
         page = api.get(url).json()
         results, url = results + page["results"], page["next"]
     return results
+
+
+def test_samples_are_paged_oldest_first(api, run):
+    ingest(run, [*reports(1, 9), *map(samples, range(1, 7))])
+    found = follow(api, f"/api/v1/runs/{run.pk}/samples/?after=2&limit=2")
+    assert [one["seq"] for one in found] == [3, 4, 5, 6]
+    assert found[0]["groups"] == [
+        {"prompt": "at 3", "completions": ["a", "b"], "rewards": [1, None], "advantages": [0, 0], "held_out": False}
+    ]
 
 
 def test_runs_are_listed_newest_first_and_filtered(api, queue_run):

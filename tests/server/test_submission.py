@@ -11,6 +11,7 @@ from paceline_server.experiments.models import Cluster, CodeFile, Experiment, Ru
 
 URL = "/api/v1/experiments/"
 PPO = {"algorithm": "ppo", "env": "CartPole-v1"}
+GRPO = {"algorithm": "grpo", "model": "some/model", "dataset": "sums.csv", "rewards": ["exact_match"]}
 
 
 def post(client, spec, **code):
@@ -18,6 +19,10 @@ def post(client, spec, **code):
         return client.post(URL, spec, content_type="application/json")
     files = [SimpleUploadedFile(f"{name}.py", text.encode()) for name, text in code.items()]
     return client.post(URL, {"spec": json.dumps(spec), "code": files})
+
+
+def post_dataset(client, spec, name="sums.csv", content=b"prompt,answer\n1+1,2\n"):
+    return client.post(URL, {"spec": json.dumps(spec), "dataset": SimpleUploadedFile(name, content)})
 
 
 def refusal(response, status=400):
@@ -162,6 +167,42 @@ def test_code_is_never_a_path_on_the_server(api, asks):
     assert "was not uploaded" in refusal(post(api, PPO | asks))["code"]
 
 
+def test_code_keeps_the_small_limit(api):
+    assert "4 MiB" in refusal(post(api, PPO | {"code": ["big.py"]}, big="#" * 5 * 2**20))["code"]
+
+
+@pytest.mark.parametrize(
+    ("asks", "field"),
+    [
+        ({"dataset": "/srv/sums.csv"}, "dataset.path"),
+        ({"sweep": {"dataset": ["sums.csv", "../1/sums.csv"]}}, "dataset.path"),
+        ({"dataset": {"path": "sums.csv", "held_out": "b.csv"}, "evaluation": {"every_steps": 1}}, "dataset.held_out"),
+    ],
+)
+def test_a_dataset_is_never_a_path_on_the_server(api, asks, field):
+    assert "was not uploaded" in refusal(post_dataset(api, GRPO | asks))[field]
+
+
+def test_code_cannot_be_uploaded_as_a_dataset(member):
+    assert "ends in .jsonl" in refusal(post_dataset(member, GRPO | {"dataset": "a.py"}, "a.py"))["dataset"]
+
+
+def test_any_account_may_upload_a_dataset_and_hears_of_its_bad_row(member):
+    response = post_dataset(member, GRPO, content=b"prompt,answer\n1+1,2\n,3\n")
+    assert "sums.csv: line 3 needs a prompt" in refusal(response)["dataset"]
+
+
+@pytest.mark.parametrize("model", ["/srv/model", "../runs", "a/..", ".", "~", "a/b/c", "sums.csv", "beside-the-logs"])
+def test_an_account_that_may_not_run_code_cannot_name_a_models_folder(member, model, settings):
+    (settings.DATA_FOLDER.logs / "beside-the-logs").mkdir(exist_ok=True)
+    for asks in ({"model": model}, {"sweep": {"model": [model]}}):
+        assert "not a Hugging Face id" in refusal(post_dataset(member, GRPO | asks), 403)["model"]
+
+
+def test_a_reward_of_ones_own_needs_the_permission(member):
+    assert "permission" in refusal(post_dataset(member, GRPO | {"rewards": ["mine:score"]}), 403)["rewards"]
+
+
 def test_code_that_hangs_is_refused(api, settings):
     settings.SPEC_CHECK_SECONDS = 0.5
     response = post(api, PPO | {"code": ["slow.py"]}, slow="import time; time.sleep(600)")
@@ -174,4 +215,5 @@ def test_code_that_ends_its_process_is_refused(api):
 
 
 def test_the_examples_are_valid_specs():
-    assert [parse_spec(read_document(example.text)).algorithm for example in examples()] == ["dqn", "ppo", "ppo"]
+    specs = [parse_spec(read_document(example.text)) for example in examples()]
+    assert [spec.algorithm for spec in specs] == ["dqn", "ppo", "ppo", "grpo"]

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -37,6 +38,20 @@ def test_a_served_run_gives_the_weights_that_the_library_does(server, tmp_path):
     run = ended(server, run_id)
     assert (run["status"], run["env_steps"], run["weights_sha256"]) == ("succeeded", 3000, bare.weights_sha256)
     assert server.api.get(f"/runs/{run_id}/buffer/").json()["pushed"] > 2900
+
+
+def test_a_language_model_trains_on_an_uploaded_dataset_and_its_samples_are_served(server, grpo):
+    spec = grpo(evaluation={"every_steps": 2})
+    dataset = Path(spec["dataset"])
+    dataset.write_text(dataset.read_text() + " " * 5 * 2**20)  # More than any other request may hold.
+    run = ended(server, server.submit(spec | {"dataset": dataset.name}, datasets=[dataset]))
+    assert (run["status"], run["subject"], run["iterations"]) == ("succeeded", "llama0", 2), run["reason"]
+    samples = server.api.get(f"/runs/{run['id']}/samples/").json()["results"]
+    assert [one["seq"] for one in samples] == [1, 2, 3]
+    groups = [group for one in samples for group in one["groups"]]
+    assert {(group["held_out"], len(group["completions"])) for group in groups} == {(True, 1), (False, 6)}
+    for group in groups:
+        assert group["rewards"] == [float("a" in completion) for completion in group["completions"]]
 
 
 def test_uploaded_code_trains_on_rollout_workers_and_each_reports_its_steps(server):
@@ -146,6 +161,7 @@ def test_a_run_survives_the_death_of_each_process(server, word, attempts):
 def test_an_oversized_request_is_refused_unread(server):
     response = server.api.post("/experiments/", content=b"#" * 5 * 2**20)
     assert (response.status_code, response.json()) == (413, {"detail": "The request is larger than 4 MiB."})
+    assert server.api.post("/runs/1/cancel/", files={"dataset": b"#" * 5 * 2**20}).status_code == 413
     assert server.api.post("/experiments/", content=iter([b"#"])).status_code == 411
 
 

@@ -116,7 +116,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** @description Check a spec against its env and queue its runs. */
+        /** @description Check a spec against its env or dataset, and queue its runs. */
         post: operations["experiments_create"];
         delete?: never;
         options?: never;
@@ -232,6 +232,23 @@ export interface paths {
         };
         /** @description List the run's reports, oldest first. */
         get: operations["runs_reports_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/samples/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description List some of what a language model generated for each report, oldest first. */
+        get: operations["runs_samples_retrieve"];
         put?: never;
         post?: never;
         delete?: never;
@@ -455,7 +472,8 @@ export interface components {
             readonly experiment: number;
             readonly name: string;
             algorithm: string;
-            env: string;
+            /** @description The env's id, or the language model's name. */
+            readonly subject: string;
             seed: number;
             stop: components["schemas"]["Stop"];
             status: components["schemas"]["StatusEnum"];
@@ -508,7 +526,8 @@ export interface components {
             readonly experiment: number;
             readonly name: string;
             algorithm: string;
-            env: string;
+            /** @description The env's id, or the language model's name. */
+            readonly subject: string;
             seed: number;
             stop: components["schemas"]["Stop"];
             status: components["schemas"]["StatusEnum"];
@@ -531,6 +550,24 @@ export interface components {
             metrics: {
                 [key: string]: number | null;
             };
+        };
+        SampleGroup: {
+            prompt: string;
+            completions: string[];
+            rewards: (number | null)[];
+            advantages: (number | null)[];
+            /** @description Whether it is from an evaluation. */
+            held_out: boolean;
+        };
+        Samples: {
+            /** @description The report that they belong to. */
+            seq: number;
+            groups: components["schemas"]["SampleGroup"][];
+        };
+        SamplesPage: {
+            /** Format: uri */
+            next: string | null;
+            results: components["schemas"]["Samples"][];
         };
         Series: {
             seq: number[];
@@ -567,6 +604,7 @@ export interface components {
             /** @description YAML or JSON, as a field or a file. */
             spec: string;
             code?: string[];
+            dataset?: string[];
         };
     };
     responses: never;
@@ -935,6 +973,32 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ReportPage"];
+                };
+            };
+        };
+    };
+    runs_samples_retrieve: {
+        parameters: {
+            query?: {
+                /** @description The last seq you have. */
+                after?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this run. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SamplesPage"];
                 };
             };
         };

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from paceline.spec import spec_schema
+from paceline.spec.experiment import ALGORITHMS
 from paceline.spec.metrics import METRICS
 from paceline_server.dashboard.catalog import examples
 
@@ -45,6 +46,5 @@ class CatalogView(APIView):
     @extend_schema(responses=CatalogSerializer)
     def get(self, request: Request) -> Response:
         """Describe what this server can train and report."""
-        schema = spec_schema()
-        catalog = {"algorithms": schema["algorithms"], "examples": examples(), "metrics": METRICS}
-        return Response(CatalogSerializer({**catalog, "spec_schema": schema}).data)
+        catalog = {"algorithms": ALGORITHMS, "examples": examples(), "metrics": METRICS, "spec_schema": spec_schema()}
+        return Response(CatalogSerializer(catalog).data)

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from paceline.spec import events
 from paceline.spec.events import Status
-from paceline_server.experiments.models import BufferSnapshot, Report, Run
+from paceline_server.experiments.models import BufferSnapshot, Report, Run, Samples
 from paceline_server.experiments.series import is_of_one_worker
 
 
@@ -19,7 +19,7 @@ def ingest(run: Run, batch: Sequence[events.Event]) -> bool:
     Return False if the database has moved on since `run` was read: the batch is then a repeat or from an old attempt.
     """
     fields: dict[str, Any] = {"events_stored": run.events_stored + len(batch)}
-    reports, notices, buffer, result = [], [], None, None
+    reports, samples, notices, buffer, result = [], [], [], None, None
     totals = Counter(run.worker_totals)
     for event in batch:
         match event:
@@ -31,6 +31,8 @@ def ingest(run: Run, batch: Sequence[events.Event]) -> bool:
                 reports.append(Report(run=run, **event.model_dump()))
                 totals.update({key: value or 0 for key, value in event.metrics.items() if is_of_one_worker(key)})
                 fields |= reports[-1].progress() | {"worker_totals": totals}
+            case events.Samples() if event.groups:
+                samples.append(Samples(run=run, **event.model_dump()))
             case events.BufferStats():
                 buffer = event
             case events.Checkpoint():
@@ -48,6 +50,7 @@ def ingest(run: Run, batch: Sequence[events.Event]) -> bool:
         return False
 
     Report.objects.bulk_create(reports)
+    Samples.objects.bulk_create(samples)
     if buffer:
         period = int(run.train_seconds // BufferSnapshot.PERIOD_SECONDS)
         BufferSnapshot(run=run, period=period, seq=buffer.seq, stats=buffer.model_dump(mode="json")).save()

@@ -1,6 +1,7 @@
 """The database is the only truth about a run. Each change of state is a conditional UPDATE: a race has one winner."""
 
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -83,6 +84,11 @@ class Experiment(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def dataset_folder(self) -> Path:
+        """Where its uploaded datasets lie, once for all its runs."""
+        return settings.DATA_FOLDER.datasets / str(self.pk)
+
 
 class CodeFile(models.Model):
     experiment = models.ForeignKey(Experiment, on_delete=models.CASCADE, related_name="code_files")
@@ -96,6 +102,7 @@ class CodeFile(models.Model):
 class Run(models.Model):
     experiment = models.ForeignKey(Experiment, on_delete=models.CASCADE, related_name="runs")
     name = models.CharField(max_length=200)
+    subject = models.CharField(max_length=1000, help_text="The env's id, or the language model's name.")
     spec = models.JSONField()
     dispatch_profile = models.CharField(max_length=50, blank=True, help_text="Where the spec's recipes came from.")
     cpus = models.FloatField(help_text="For the whole run.")
@@ -134,6 +141,7 @@ class Run(models.Model):
 
     reports: models.Manager["Report"]
     buffer_snapshots: models.Manager["BufferSnapshot"]
+    samples: models.Manager["Samples"]
 
     class Meta:
         ordering = ["pk"]
@@ -143,6 +151,17 @@ class Run(models.Model):
 
     def may_be_changed_by(self, user: User) -> bool:
         return user.is_superuser or user.pk == self.experiment.owner_id  # type: ignore[attr-defined]
+
+    def trainer_spec(self) -> dict[str, Any]:
+        """Return the spec with what the server decides: the device, and where the datasets are."""
+        # `auto` was settled when the run was submitted: it uses the GPUs that it reserved, and no others.
+        spec = self.spec | {"device": "cuda" if self.gpus else "cpu"}
+        if dataset := spec.get("dataset"):
+            folder = self.experiment.dataset_folder
+            spec["dataset"] = dataset | {
+                key: str(folder / dataset[key]) for key in ("path", "held_out") if dataset[key]
+            }
+        return spec
 
     def change(self, provided: dict[str, Any], **fields: Any) -> bool:
         """Set `fields`, unless the row is in another epoch or no longer matches `provided`. Return whether it did."""
@@ -174,12 +193,18 @@ class Run(models.Model):
         if claimed:
             self.reports.filter(seq__gt=start).delete()
             self.buffer_snapshots.filter(seq__gt=start).delete()
+            self.samples.filter(seq__gt=start).delete()
         return claimed
 
     def reports_after(self, seq: int, limit: int) -> list[dict[str, Any]]:
         """Return the reports that follow `seq`, as far as this copy of the run knows of them."""
         reports = self.reports.filter(seq__gt=seq, seq__lte=self.seq).order_by("seq")
         return list(reports.values(*events.Report.model_fields)[:limit])
+
+    def samples_after(self, seq: int, limit: int) -> list[dict[str, Any]]:
+        """Return the samples of the reports that follow `seq`, as far as this copy of the run knows of them."""
+        samples = self.samples.filter(seq__gt=seq, seq__lte=self.seq).order_by("seq")
+        return list(samples.values(*events.Samples.model_fields)[:limit])
 
     def cancel(self) -> None:
         """End a waiting run now, or leave the wish for the reconciler. A run that has ended stays as it is."""
@@ -245,6 +270,18 @@ class Report(models.Model):
             "train_seconds": self.seconds,
             "metrics": self.metrics,
         }
+
+
+class Samples(models.Model):
+    """Some of what a language model generated for one report."""
+
+    pk = models.CompositePrimaryKey("run", "seq")
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="samples", db_index=False)
+    seq = models.PositiveBigIntegerField()
+    groups = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"samples of report {self.seq}"
 
 
 class BufferSnapshot(models.Model):

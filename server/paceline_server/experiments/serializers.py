@@ -22,7 +22,6 @@ class StopSerializer(serializers.Serializer):
 class RunSummarySerializer(serializers.ModelSerializer):
     status = serializers.ChoiceField([status.value for status in Status])
     algorithm = serializers.CharField(source="spec.algorithm")
-    env = serializers.CharField(source="spec.env.id")
     seed = serializers.IntegerField(source="spec.seed")
     stop = StopSerializer(source="spec.stop")
     metrics = _metrics()
@@ -30,7 +29,7 @@ class RunSummarySerializer(serializers.ModelSerializer):
     class Meta:
         model = Run
         fields = read_only_fields = [
-            *("id", "experiment", "name", "algorithm", "env", "seed", "stop"),
+            *("id", "experiment", "name", "algorithm", "subject", "seed", "stop"),
             *("status", "phase", "cancel_requested", "created_at", "started_at", "ended_at"),
             *("seq", "iterations", "env_steps", "updates", "train_seconds", "metrics"),
         ]
@@ -62,6 +61,7 @@ class ExperimentSerializer(serializers.ModelSerializer):
 class UploadSerializer(serializers.Serializer):
     spec = serializers.CharField(help_text="YAML or JSON, as a field or a file.")
     code = serializers.ListField(child=serializers.FileField(), required=False)
+    dataset = serializers.ListField(child=serializers.FileField(), required=False)
 
 
 class ProblemSerializer(serializers.Serializer):
@@ -90,6 +90,28 @@ class ReportPageSerializer(serializers.Serializer):
 class ReportQuerySerializer(serializers.Serializer):
     after = serializers.IntegerField(default=0, min_value=0, max_value=MAX_INTEGER, help_text="The last seq you have.")
     limit = serializers.IntegerField(default=1000, min_value=1, max_value=1000)
+
+
+class SampleGroupSerializer(serializers.Serializer):
+    prompt = serializers.CharField()
+    completions = serializers.ListField(child=serializers.CharField())
+    rewards = serializers.ListField(child=serializers.FloatField(allow_null=True))
+    advantages = serializers.ListField(child=serializers.FloatField(allow_null=True))
+    held_out = serializers.BooleanField(help_text="Whether it is from an evaluation.")
+
+
+class SamplesSerializer(serializers.Serializer):
+    seq = serializers.IntegerField(help_text="The report that they belong to.")
+    groups = SampleGroupSerializer(many=True)
+
+
+class SamplesPageSerializer(serializers.Serializer):
+    next = serializers.URLField(allow_null=True)
+    results = SamplesSerializer(many=True)
+
+
+class SamplesQuerySerializer(ReportQuerySerializer):
+    limit = serializers.IntegerField(default=50, min_value=1, max_value=50)
 
 
 class SocketQuerySerializer(ReportQuerySerializer):

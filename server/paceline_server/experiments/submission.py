@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -15,71 +14,47 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from paceline.spec import Problem, Spec, SpecError, parse_spec
+from paceline.spec import AnySpec, Problem, SpecError, parse_spec
 from paceline.spec.fields import suggest
 from paceline_server.dispatch_modes.models import DispatchProfile, Snapshot
 from paceline_server.experiments.models import Cluster, CodeFile, Experiment, Run
-
-FILE_NAME = re.compile(r"\w[\w.-]{0,99}\.py", re.ASCII)
-PATH_MARK = re.compile(r"[./\\:~]")
-
-
-class CodeNotAllowed(SpecError):
-    """The spec would import something or read a file, and this account may not have that done."""
+from paceline_server.experiments.permissions import check_harmless
+from paceline_server.experiments.uploads import Uploads, write_files
 
 
-def submit(document: dict[str, Any], code: dict[str, bytes], owner: User) -> Experiment:
-    """Queue a run for each seed at each point of the sweep, or raise `SpecError`. `code` holds the uploaded files."""
+def submit(document: dict[str, Any], uploads: Uploads, owner: User) -> Experiment:
+    """Queue a run for each seed at each point of the sweep, or raise `SpecError`."""
     spec = parse_spec(document)
     specs = spec.runs()
     if not owner.has_perm("experiments.run_code"):
-        _check_harmless(spec, specs, code)
-    _check_uploads(specs, code)
+        check_harmless(specs, uploads)
+    uploads.check(specs)
     snapshots = DispatchProfile.snapshots()
     runs = [_new_run(one, snapshots) for one in specs]
     cluster = Cluster.objects.first()
-    for run, plan in zip(runs, _plan(runs, code), strict=True):
+    for run, plan in zip(runs, _plan(runs, uploads), strict=True):
         _reserve(run, plan, cluster)
     with transaction.atomic():
         experiment = Experiment.objects.create(owner=owner, name=spec.name, spec=spec.document())
-        CodeFile.objects.bulk_create(CodeFile(experiment=experiment, name=name, content=code[name]) for name in code)
+        CodeFile.objects.bulk_create(
+            CodeFile(experiment=experiment, name=name, content=content) for name, content in uploads.code.items()
+        )
+        write_files(uploads.datasets, experiment.dataset_folder)
         for run in runs:
             run.experiment = experiment
         Run.objects.bulk_create(runs)
     return experiment
 
 
-def _check_harmless(spec: Spec, runs: list[Spec], code: dict[str, bytes]) -> None:
-    if code or spec.runs_user_code:
-        raise CodeNotAllowed.at(
-            "code" if code or spec.code else "env",
-            "code files, module: ids and wrappers run your own code on the server. Ask an admin for that permission.",
-        )
-    for name, value in (item for run in runs for item in run.env.kwargs.items()):
-        if _may_name_a_file(value):
-            raise CodeNotAllowed.at(
-                f"env.kwargs.{name}",
-                "text with a dot, slash, colon or tilde may name a file on the server. "
-                "Ask an admin for the permission to run your own code.",
-            )
-
-
-def _may_name_a_file(value: object) -> bool:
-    if isinstance(value, dict):
-        return any(map(_may_name_a_file, [*value, *value.values()]))
-    if isinstance(value, list):
-        return any(map(_may_name_a_file, value))
-    return isinstance(value, str) and bool(PATH_MARK.search(value))
-
-
-def _new_run(spec: Spec, snapshots: dict[str, Snapshot]) -> Run:
+def _new_run(spec: AnySpec, snapshots: dict[str, Snapshot]) -> Run:
     """Return a run whose spec has recipes in place of a profile's name, so that no later edit can reach it."""
     if not isinstance(spec.dispatch, str):
-        return Run(name=spec.name, spec=spec.document())
+        return Run(name=spec.name, subject=spec.subject, spec=spec.document())
     if spec.dispatch not in snapshots:
         raise SpecError.at("dispatch", f"unknown profile {spec.dispatch[:100]!r}. {suggest(spec.dispatch, snapshots)}")
     profile, recipes = snapshots[spec.dispatch]
-    return Run(name=spec.name, spec=spec.document() | {"dispatch": recipes.model_dump()}, dispatch_profile=profile)
+    document = spec.document() | {"dispatch": recipes.model_dump()}
+    return Run(name=spec.name, subject=spec.subject, spec=document, dispatch_profile=profile)
 
 
 def _reserve(run: Run, plan: dict[str, Any], cluster: Cluster | None) -> None:
@@ -93,28 +68,16 @@ def _reserve(run: Run, plan: dict[str, Any], cluster: Cluster | None) -> None:
         raise SpecError.at(lack.path, f"the run {lack.message}.")
 
 
-def _check_uploads(runs: list[Spec], code: dict[str, bytes]) -> None:
-    misnamed = [name for name in code if not FILE_NAME.fullmatch(name)]
-    missing = sorted({str(path) for run in runs for path in run.code} - code.keys())
-    problems = [Problem("code", f"{name!r} is not a plain Python file name, such as my_env.py.") for name in misnamed]
-    problems += [
-        Problem("code", f"{name} was not uploaded. Send each file with the spec, and list it by its name alone.")
-        for name in missing
-    ]
-    if problems:
-        raise SpecError(*problems)
-
-
-def _plan(runs: list[Run], code: dict[str, bytes]) -> list[dict[str, Any]]:
-    """Check the runs against their real envs, in another process: an env may hang, crash or be the user's own code."""
+def _plan(runs: list[Run], uploads: Uploads) -> list[dict[str, Any]]:
+    """Check the runs against their real envs or data, in another process: that may hang, crash or run users' code."""
+    key, task = ("env", "build") if "env" in runs[0].spec else ("dataset", "check against the model and rewards")
     # Files and not pipes, which an env's child could hold open after the check has ended.
     with (
         tempfile.TemporaryDirectory(prefix="paceline-check-") as folder,
         tempfile.TemporaryFile() as stdout,
         tempfile.TemporaryFile() as stderr,
     ):
-        for name, content in code.items():
-            Path(folder, name).write_bytes(content)
+        write_files(uploads.code | uploads.datasets, Path(folder))
         command = [sys.executable, "-P", "-m", "paceline.plan"]
         with subprocess.Popen(
             command, cwd=folder, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr, process_group=0
@@ -122,7 +85,7 @@ def _plan(runs: list[Run], code: dict[str, bytes]) -> list[dict[str, Any]]:
             try:
                 check.communicate(json.dumps([run.spec for run in runs]).encode(), settings.SPEC_CHECK_SECONDS)
             except subprocess.TimeoutExpired:
-                raise SpecError.at("env", f"took more than {settings.SPEC_CHECK_SECONDS:g} s to build.") from None
+                raise SpecError.at(key, f"took more than {settings.SPEC_CHECK_SECONDS:g} s to {task}.") from None
             finally:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(check.pid, signal.SIGKILL)
@@ -133,7 +96,7 @@ def _plan(runs: list[Run], code: dict[str, bytes]) -> list[dict[str, Any]]:
         except ValueError:
             last_words = stderr.read()[-2000:].decode(errors="replace")
             message = f"building it ended the process with status {check.returncode}.\n{last_words}"
-            raise SpecError.at("env", message.strip()) from None
+            raise SpecError.at(key, message.strip()) from None
     if "problems" in verdict:
         raise SpecError(*(Problem(**problem) for problem in verdict["problems"]))
     return verdict["plans"]

@@ -24,6 +24,4 @@ def launch(run_id: int, epoch: int) -> None:
         return
     code = {file.name: bytes(file.content) for file in run.experiment.code_files.all()}
     actor = Attempt(run.pk, run.epoch, run.threads, run.own_gpus).create_actor()
-    # `auto` was settled when the run was submitted: it uses the GPUs that it reserved, and no others.
-    spec = run.spec | {"device": "cuda" if run.gpus else "cpu"}
-    actor.start.remote(spec, code, settings.DATA_FOLDER.runs / str(run.pk), run.checkpoint.get("name"))
+    actor.start.remote(run.trainer_spec(), code, settings.DATA_FOLDER.runs / str(run.pk), run.checkpoint.get("name"))

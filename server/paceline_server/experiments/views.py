@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, JsonResponse
@@ -16,8 +17,9 @@ from paceline.spec import SpecError
 from paceline.spec.events import BufferStats
 from paceline_server.experiments import serializers as shapes
 from paceline_server.experiments.models import BufferSnapshot, Cluster, Experiment, Run
+from paceline_server.experiments.permissions import CodeNotAllowed
 from paceline_server.experiments.series import read_series
-from paceline_server.experiments.submission import CodeNotAllowed, submit
+from paceline_server.experiments.submission import submit
 from paceline_server.experiments.uploads import SpecParser, read_submission
 
 
@@ -41,7 +43,7 @@ class ExperimentViewSet(mixins.RetrieveModelMixin, viewsets.GenericViewSet):
         responses={201: shapes.ExperimentSerializer, 400: shapes.RefusalSerializer, 403: shapes.RefusalSerializer},
     )
     def create(self, request: Request) -> Response:
-        """Check a spec against its env and queue its runs."""
+        """Check a spec against its env or dataset, and queue its runs."""
         try:
             experiment = submit(*read_submission(request), owner=request.user)  # type: ignore[arg-type]
         except SpecError as error:
@@ -63,11 +65,13 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
     @action(detail=True)
     def reports(self, request: Request, pk: str) -> Response:
         """List the run's reports, oldest first."""
-        run, query = self.get_object(), self._query(shapes.ReportQuerySerializer)
-        page = run.reports_after(query["after"], query["limit"])
-        more = page and page[-1]["seq"] < run.seq
-        following = replace_query_param(request.build_absolute_uri(), "after", page[-1]["seq"]) if more else None
-        return Response({"next": following, "results": page})
+        return self._page(self.get_object().reports_after, shapes.ReportQuerySerializer)
+
+    @extend_schema(parameters=[shapes.SamplesQuerySerializer], responses=shapes.SamplesPageSerializer)
+    @action(detail=True)
+    def samples(self, request: Request, pk: str) -> Response:
+        """List some of what a language model generated for each report, oldest first."""
+        return self._page(self.get_object().samples_after, shapes.SamplesQuerySerializer)
 
     @extend_schema(parameters=[shapes.MetricsQuerySerializer], responses=shapes.MetricsSerializer)
     @action(detail=True)
@@ -99,6 +103,13 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet):
         if not run.cancel_requested:
             return Response({"detail": f"This run has already {run.status}."}, status.HTTP_409_CONFLICT)
         return Response(self.get_serializer(run).data)
+
+    def _page(self, read: Callable[[int, int], list[dict[str, Any]]], shape: type[serializers.Serializer]) -> Response:
+        query = self._query(shape)
+        rows = read(query["after"], query["limit"] + 1)  # The extra row shows whether another page follows.
+        page, more = rows[: query["limit"]], len(rows) > query["limit"]
+        following = replace_query_param(self.request.build_absolute_uri(), "after", page[-1]["seq"]) if more else None
+        return Response({"next": following, "results": page})
 
     def _query(self, shape: type[serializers.Serializer]) -> dict[str, Any]:
         query = shape(data=self.request.query_params)

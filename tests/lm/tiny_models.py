@@ -3,9 +3,6 @@
 import json
 
 import pytest
-import tokenizers
-import torch
-import transformers
 
 LETTERS = "abcdefghij 0123"
 SIZES = {"vocab_size": len(LETTERS) + 1, "num_hidden_layers": 2, "num_attention_heads": 4, "hidden_size": 32}
@@ -23,6 +20,11 @@ CONFIGS = {
 
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
+    # Imported here, so that tests without a model do not wait for them.
+    import tokenizers
+    import torch
+    import transformers
+
     root = tmp_path_factory.mktemp("models")
 
     def folder_of(architecture, **changes):
