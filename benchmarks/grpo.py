@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging
 
 from benchmarks.peer_envs import peer_python
 from benchmarks.runs import spread
@@ -71,6 +72,7 @@ def main() -> None:
     parser.add_argument("--shape", choices=SHAPES, action="append", help="both by default")
     parser.add_argument("--steps", type=int, default=3, help="timed, after one of warm-up")
     options = parser.parse_args()
+    logging.disable_progress_bar()
     precisions = ["fp32", "bf16"] if has_bf16("cpu") else ["fp32"]
     print("| Prompt, completion | Precision | TRL, s | Paceline, s | Ratio | Peak GB |\n|---|---|--:|--:|--:|--:|")
     for shape, precision in itertools.product(options.shape or SHAPES, precisions):

@@ -27,7 +27,7 @@ config = GRPOConfig(
     use_cpu=True,
     bf16=spec["precision"] == "bf16",
     model_init_kwargs={"dtype": "float32"},
-    gradient_checkpointing=False,  # On by default, and slower. Paceline runs without it too.
+    activation_checkpointing=False,  # On by default, and slower. Paceline runs without it too.
     per_device_train_batch_size=params["prompts_per_step"] * params["group_size"],
     num_generations=params["group_size"],
     max_completion_length=params["max_new_tokens"],

@@ -1,6 +1,8 @@
 algorithm: a3c
 env: CartPole-v1
 params:
-  learning_rate: {start: 1e-3, end: 0, steps: 200_000}
+  rollout_length: 64
+  entropy_coef: 0.005
+  learning_rate: {start: 1e-3, end: 0, steps: 300_000}
 evaluation: {every_steps: 40_000}
-stop: {env_steps: 200_000}
+stop: {env_steps: 300_000}

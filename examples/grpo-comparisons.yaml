@@ -8,6 +8,6 @@ params:
   group_size: 8
   max_new_tokens: 3
   learning_rate: 1e-5
-evaluation: {every_steps: 10, prompts: 100}
+evaluation: {every_steps: 5, prompts: 100}
 checkpoint: {every_seconds: 300, keep: 1}
-stop: {iterations: 60}
+stop: {iterations: 40}

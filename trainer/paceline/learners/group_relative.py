@@ -17,7 +17,7 @@ _MAX_LOG_RATIO = 20.0
 def group_advantages(rewards: np.ndarray, params: GRPOParams) -> np.ndarray:
     """Return advantages for rewards of shape [groups, completions]. A NaN reward is left out, and gets 0."""
     groups = np.arange(len(rewards)).repeat(rewards.shape[1])
-    return _ADVANTAGES[params.advantage](rewards.ravel(), groups).float().numpy().reshape(rewards.shape)  # type: ignore[operator]
+    return _ADVANTAGES[params.advantage](rewards.ravel(), groups).float().numpy().reshape(rewards.shape)
 
 
 def token_shares(lengths: np.ndarray, advantages: np.ndarray, params: GRPOParams) -> np.ndarray:

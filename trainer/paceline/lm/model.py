@@ -16,6 +16,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from paceline.lm.attention import Pack
+from paceline.lm.few_rows import speed_up_decoding
 from paceline.lm.paths import choose_path
 from paceline.lm.sampling import Sampled, sample
 from paceline.spec import LanguageSpec
@@ -36,7 +37,7 @@ class LanguageModel:
         self._params, self._device, self._bf16 = spec.params, device, bf16
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(spec.model, trust_remote_code=False)
         load = transformers.AutoModelForCausalLM.from_pretrained
-        model: Any = load(spec.model, dtype=torch.float32, trust_remote_code=False).to(device).eval()  # type: ignore[arg-type]
+        model: Any = load(spec.model, dtype=torch.float32, trust_remote_code=False).to(device).eval()
         self.path = choose_path(model)
         ends = [model.generation_config.eos_token_id, self._tokenizer.eos_token_id]
         self.ends = {int(token) for given in ends if given is not None for token in np.ravel(given)}
@@ -51,11 +52,13 @@ class LanguageModel:
                 task_type="CAUSAL_LM",
                 r=spec.lora.rank,
                 lora_alpha=spec.lora.alpha,
-                target_modules=modules,  # type: ignore[arg-type]
+                target_modules=modules,
             )
             self._saved = peft.get_peft_model(model, settings).eval()
         elif learns and spec.params.kl_coef:
             self._reference = type(self.path)(copy.deepcopy(model).requires_grad_(False))
+        if device == "cpu" and not bf16:
+            speed_up_decoding(model)
         self.parameters: dict[str, Tensor] = {name: p for name, p in model.named_parameters() if p.requires_grad}
 
         # Not by the model's own switch, which works only in training mode.
@@ -71,7 +74,8 @@ class LanguageModel:
         """Return a row for each of `uniforms`, which are [prompts, completions of each, new tokens]."""
         _, copies, new_tokens = uniforms.shape
         temperature = 0 if greedy else self._params.temperature
-        with self._precision():
+        # Inference mode is faster, but autocast would then convert the weights anew for every token.
+        with self._precision(), nullcontext() if self._bf16 else torch.inference_mode():
             decoder = self.path.decoder(prompts, copies, new_tokens)
             return sample(decoder, uniforms.reshape(-1, new_tokens), temperature, self._params.top_p, self.ends)
 

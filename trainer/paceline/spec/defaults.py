@@ -14,7 +14,7 @@ BOUNDED: tuple[ActionKind, ...] = ("bounded continuous",)
 
 @dataclass(frozen=True)
 class Profile:
-    params: type[params.Params]
+    params: type[params.AgentParams]
     actions: tuple[ActionKind, ...]
     defaults: dict[str, Any]
     """Merged under the user's spec, key by key."""

@@ -26,7 +26,7 @@ from paceline.spec.documents import read_file, with_values
 from paceline.spec.errors import Problem, SpecError
 from paceline.spec.fields import AnyCase, Count, OneOrMore, PositiveCount, Section, suggest
 from paceline.spec.language import Dataset, GRPOParams, HeldOutEvaluation, Lora, Reward
-from paceline.spec.params import OnPolicyParams, Params, PolicyGradientParams
+from paceline.spec.params import AgentParams, OnPolicyParams, PolicyGradientParams
 from paceline.spec.recipes import DispatchSetting
 from paceline.spec.sections import Buffer, Checkpoints, Env, Evaluation, Network, Normalize, Stop, Workers
 
@@ -52,7 +52,7 @@ class BaseSpec(Section):
     """An experiment with every default filled in. Make one with `parse_spec` or `load_spec`."""
 
     name: str = Field("", max_length=200, coerce_numbers_to_str=True, description="Defaults to algorithm and env.")
-    algorithm: str = Field(json_schema_extra={"enum": ALGORITHMS})
+    algorithm: str = Field(json_schema_extra={"enum": [*ALGORITHMS]})
     code: Annotated[list[Path], OneOrMore] = Field([], max_length=64, description="Python files to import first.")
     seed: Seed = 0
     seeds: Annotated[list[Seed] | None, OneOrMore] = Field(None, min_length=1, description="One run for each.")
@@ -134,15 +134,15 @@ class Spec(BaseSpec):
     num_envs: PositiveCount = Field(1, le=65_536, description="Copies of the env in each rollout worker.")
     network: Network = Network.model_construct()
     normalize: Normalize = Normalize.model_construct()
-    params: SerializeAsAny[Params] = Field({}, validate_default=True)
+    params: SerializeAsAny[AgentParams] = Field({}, validate_default=True)
     buffer: Buffer | None = Field(None, description="For the algorithms that learn from one.")
     evaluation: Evaluation = Evaluation.model_construct()
 
     @field_validator("params", mode="plain", json_schema_input_type=dict[str, Any])
     @classmethod
-    def _params_of_algorithm(cls, value: Any, info: ValidationInfo) -> Params:
+    def _params_of_algorithm(cls, value: Any, info: ValidationInfo) -> AgentParams:
         if "algorithm" not in info.data:  # Already an error, and there is nothing to check these against.
-            return Params()
+            return AgentParams()
         return PROFILES[info.data["algorithm"]].params.model_validate(value)
 
     @property

@@ -74,7 +74,7 @@ class Reward(Importable):
 
 class Lora(Section):
     rank: PositiveCount = Field(16, le=4096)
-    alpha: Positive = 32.0
+    alpha: PositiveCount = 32
     modules: Annotated[list[str] | None, OneOrMore] = Field(None, description="Null: every linear layer but the head.")
 
 

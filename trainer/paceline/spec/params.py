@@ -51,7 +51,6 @@ class Params(Section):
     algorithm: ClassVar[str]
 
     learning_rate: LearningRate = constant(3e-4)
-    gamma: Fraction = Field(0.99, description="The discount on rewards that are one step further away.")
     max_grad_norm: MaxGradNorm = None
 
     @model_validator(mode="before")
@@ -69,7 +68,11 @@ class Params(Section):
         return f"unknown key for {cls.algorithm}. {suggest(key, cls.model_fields)}"
 
 
-class OnPolicyParams(Params):
+class AgentParams(Params):
+    gamma: Fraction = Field(0.99, description="The discount on rewards that are one step further away.")
+
+
+class OnPolicyParams(AgentParams):
     max_grad_norm: MaxGradNorm = 0.5
     rollout_length: RolloutLength = 128
     entropy_coef: EntropyCoef = constant(0.0)
@@ -129,7 +132,7 @@ class APPOParams(ImpalaParams):
     target_update_every: TargetUpdateEvery = 1024
 
 
-class ReplayParams(Params):
+class ReplayParams(AgentParams):
     batch_size: BatchSize = 256
     train_every: TrainEvery = 1
     updates_per_train: PositiveCount = Field(1, description="Updates for every train_every env steps.")

@@ -65,7 +65,7 @@ class VersionedBuffer:
 
     def draw(self, size: int, version: int, replace: bool, at_most: bool = False) -> Drawn:
         """Return rows for the learner at `version`, with their importance `weights` and `lag` where those apply."""
-        options = {"train_iter_sample_data": version} if self._expires else {}
+        options: dict[str, Any] = {"train_iter_sample_data": version} if self._expires else {}
         drawn = self.rows.sample(size, replace=replace, ignore_insufficient=at_most, **options)
         if not len(drawn):
             raise NotEnoughRows("the buffer is empty")
