@@ -4,6 +4,7 @@ import "./styles/base.css";
 import "./styles/runs.css";
 import "./styles/run.css";
 import "./styles/workers.css";
+import "./styles/samples.css";
 import "./styles/submit.css";
 
 import { QueryClientProvider } from "@tanstack/react-query";

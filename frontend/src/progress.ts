@@ -1,7 +1,5 @@
 import type { RunSummary } from "./api/types";
 
-export const RETURN = "episode/return_mean";
-
 /** How much of its tightest budget a run has used, from 0 to 1. Reaching its target return may end it sooner. */
 export function progress(run: RunSummary): number {
   if (run.status === "succeeded") return 1;

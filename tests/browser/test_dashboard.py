@@ -1,5 +1,7 @@
+import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.served import eventually
@@ -49,6 +51,41 @@ def test_submit_the_example_watch_its_curve_rise_and_cancel_it(page):
     expect(badge(page)).to_have_text("Cancelled")
     page.get_by_role("link", name="Runs").click()
     expect(page.get_by_role("row", name="<i>first</i> run")).to_contain_text("Cancelled")
+
+
+@pytest.mark.slow
+def test_submit_a_language_model_with_its_dataset_and_read_its_samples(page, server, grpo, tmp_path):
+    (tmp_path / "marked up.csv").write_text("prompt\nb\ncd e\n")
+    (tmp_path / "held.csv").write_text("prompt\nij\n")
+    spec = grpo(evaluation={"every_steps": 2}, stop={"iterations": 6})
+
+    def mark_up(route):  # The tiny model has no letters to write markup with.
+        answer = route.fetch().json()
+        for samples in answer["results"]:
+            samples["groups"][0]["completions"][0] = "<b>bold</b>"
+        route.fulfill(json=answer)
+
+    page.route(re.compile("/samples/"), mark_up)
+    page.goto("/new")
+    page.get_by_label("Spec, in YAML").fill(json.dumps(spec))
+    expect(page.get_by_label("Environment")).to_have_count(0)
+    page.get_by_label("Dataset", exact=True).set_input_files(tmp_path / "marked up.csv")
+    page.get_by_label("Held-out prompts").set_input_files(tmp_path / "held.csv")
+    with page.expect_response(re.compile("/experiments/")) as answer:
+        page.get_by_role("button", name="Start training").click()
+    assert answer.value.ok, answer.value.text()
+    expect(badge(page)).to_have_text("Succeeded")
+
+    run = server.run(int(page.url.rpartition("/")[2]))
+    expect(figure(page, "Tokens").first).to_have_text(f"{run['env_steps']:,}")
+    for title in ("Reward by generated tokens", "Held-out reward"):
+        expect(page.get_by_role("figure", name=title).locator("canvas")).to_be_visible()
+    expect(page.get_by_role("figure", name="reward/regex")).to_contain_text("One reward's own mean score")
+    samples = page.get_by_role("region", name="Samples")
+    expect(samples.locator("tbody tr")).to_have_count(2 * 6 + 1)  # Two groups, and the held-out prompt.
+    expect(samples.locator("tbody td").first).to_have_text("<b>bold</b>")
+    page.get_by_role("link", name="Runs").click()
+    expect(page.get_by_role("row", name=f"#{run['id']} ")).to_contain_text("GRPO · llama0")
 
 
 def test_the_fields_follow_the_yaml_and_show_their_errors(page, console_errors):

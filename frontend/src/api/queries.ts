@@ -1,7 +1,14 @@
-import { QueryCache, QueryClient, useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
+import {
+  keepPreviousData,
+  QueryCache,
+  QueryClient,
+  useInfiniteQuery,
+  useMutation,
+  useQuery,
+} from "@tanstack/react-query";
 
 import { api, ApiError, unwrap } from "./client";
-import { type Account, type DispatchProfile, hasEnded } from "./types";
+import { type Account, type DispatchProfile, hasEnded, type Run, type Uploads } from "./types";
 
 const ACCOUNT = ["account"];
 
@@ -75,15 +82,29 @@ export const useRunHistory = (id: number) =>
     gcTime: 0,
   });
 
+export const useNewestSamples = (run: Run) =>
+  useQuery({
+    queryKey: ["samples", run.id, run.epoch, hasEnded(run)],
+    async queryFn() {
+      // Two reports back, because a report may be stored a moment before its samples.
+      const params = { path: { id: run.id }, query: { after: Math.max(0, run.seq - 2) } };
+      return (await unwrap(api.GET("/api/v1/runs/{id}/samples/", { params }))).results.at(-1) ?? null;
+    },
+    placeholderData: keepPreviousData,
+    refetchInterval: hasEnded(run) ? false : 3000,
+  });
+
 export const useCancel = (id: number) =>
   useMutation({ mutationFn: () => unwrap(api.POST("/api/v1/runs/{id}/cancel/", { params: { path: { id } } })) });
 
 export const useSubmit = () =>
   useMutation({
-    mutationFn({ spec, code }: { spec: string; code: File[] }) {
+    mutationFn({ spec, uploads }: { spec: string; uploads: Uploads }) {
       const form = new FormData();
       form.set("spec", spec);
-      for (const file of code) form.append("code", file);
+      for (const [field, files] of Object.entries(uploads)) {
+        for (const file of files) form.append(field === "code" ? "code" : "dataset", file);
+      }
       return unwrap(api.POST("/api/v1/experiments/", { body: { spec }, bodySerializer: () => form }));
     },
   });

@@ -13,7 +13,11 @@ export type Problem = Schemas["Problem"];
 export type Report = Schemas["Report"];
 export type Run = Schemas["Run"];
 export type RunSummary = Schemas["RunSummary"];
+export type SampleGroup = Schemas["SampleGroup"];
 export type Series = Schemas["Series"];
+
+/** The files that go with a spec, by the field that names them. */
+export type Uploads = Partial<Record<"code" | "dataset.path" | "dataset.held_out", File[]>>;
 
 export type SocketMessage =
   | { type: "reports"; reports: Report[] }

@@ -4,7 +4,7 @@ import { formatBytes, formatCount, formatKey, formatNumber } from "../format";
 import { Figure } from "./Figure";
 import { HistogramChart } from "./HistogramChart";
 
-export function BufferPanel({ buffer }: { buffer: BufferStats }) {
+export function BufferPanel({ buffer, rows }: { buffer: BufferStats; rows: string }) {
   const evictions = Object.entries(buffer.evictions).filter(([, count]) => count > 0);
   return (
     <section className="card buffer" aria-label="Replay buffer">
@@ -13,7 +13,7 @@ export function BufferPanel({ buffer }: { buffer: BufferStats }) {
         <p className="reading">
           <b>{formatCount(buffer.size)}</b>
           <small>
-            of {formatNumber(buffer.capacity)} rows · {formatBytes(buffer.bytes)}
+            of {formatNumber(buffer.capacity)} {rows} · {formatBytes(buffer.bytes)}
           </small>
         </p>
       </header>

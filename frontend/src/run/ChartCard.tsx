@@ -9,11 +9,13 @@ interface Props {
   title?: string;
   series?: Series;
   explanation?: string;
+  /** What the horizontal axis counts. */
+  step: string;
   target?: number | null;
   empty?: string;
 }
 
-export function ChartCard({ metric, title = metric, series, explanation, target = null, empty }: Props) {
+export function ChartCard({ metric, title = metric, series, explanation, step, target = null, empty }: Props) {
   const [pointed, setPointed] = useState<number | null>(null);
   const drawable = series?.values.some((value) => value !== null) && series;
   return (
@@ -23,7 +25,11 @@ export function ChartCard({ metric, title = metric, series, explanation, target 
         {drawable && (
           <p className="reading">
             <b>{formatNumber(series.values.at(pointed ?? -1))}</b>
-            {pointed !== null && <small>at step {formatNumber(series.env_steps[pointed])}</small>}
+            {pointed !== null && (
+              <small>
+                at {step} {formatNumber(series.env_steps[pointed])}
+              </small>
+            )}
           </p>
         )}
       </header>

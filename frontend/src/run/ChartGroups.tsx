@@ -2,12 +2,13 @@ import type { CSSProperties } from "react";
 
 import { formatKey } from "../format";
 import { ChartCard } from "./ChartCard";
+import type { Explain } from "./explanations";
 import type { Curves } from "./liveRun";
 
 /** The prefixes of metric names under each heading. Any other prefix is its own topic, after these. */
 const TOPICS: Record<string, string[]> = {
   Learning: ["loss", "value", "optimizer"],
-  Behaviour: ["episode", "eval", "policy"],
+  Behaviour: ["episode", "reward", "completion", "groups", "eval", "policy"],
   "Buffer over time": ["buffer"],
   Throughput: ["time", "dispatch"],
 };
@@ -20,7 +21,7 @@ function topicOf(metric: string): string {
 /** Six charts make two rows of three, and not five and a stray. */
 const evenColumns = (count: number) => Math.max(3, Math.ceil(count / Math.ceil(count / 5)));
 
-export function ChartGroups({ curves, explanations }: { curves: Curves; explanations: Record<string, string> }) {
+export function ChartGroups({ curves, explain, step }: { curves: Curves; explain: Explain; step: string }) {
   const metrics = Object.keys(curves).sort();
   return [...new Set([...Object.keys(TOPICS), ...metrics.map(topicOf)])].map((topic) => {
     const members = metrics.filter((metric) => topicOf(metric) === topic);
@@ -30,7 +31,13 @@ export function ChartGroups({ curves, explanations }: { curves: Curves; explanat
           <h2>{topic}</h2>
           <div className="charts" style={{ "--columns": evenColumns(members.length) } as CSSProperties}>
             {members.map((metric) => (
-              <ChartCard key={metric} metric={metric} series={curves[metric]} explanation={explanations[metric]} />
+              <ChartCard
+                key={metric}
+                metric={metric}
+                series={curves[metric]}
+                explanation={explain(metric)}
+                step={step}
+              />
             ))}
           </div>
         </section>

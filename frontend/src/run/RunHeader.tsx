@@ -6,7 +6,7 @@ import { StatusBadge } from "../components/StatusBadge";
 import { formatAlgorithm } from "../format";
 
 export function RunHeader({ run }: { run: Run }) {
-  const facts = [`Run ${run.id}`, formatAlgorithm(run.algorithm), run.env, `seed ${run.seed}`];
+  const facts = [`Run ${run.id}`, formatAlgorithm(run.algorithm), run.subject, `seed ${run.seed}`];
   return (
     <header className="page-header">
       <div>

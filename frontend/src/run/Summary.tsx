@@ -1,27 +1,29 @@
 import type { Run } from "../api/types";
 import { Meter } from "../components/Meter";
 import { formatCount, formatDuration, formatNumber } from "../format";
-import { progress, RETURN, stepsPerSecond } from "../progress";
+import { progress, stepsPerSecond } from "../progress";
+import { termsOf } from "../terms";
 import { Figure } from "./Figure";
 
 export function Summary({ run }: { run: Run }) {
   const { stop } = run;
+  const terms = termsOf(run);
   const of = (limit: number | null, format: (limit: number) => string = formatNumber) =>
     limit === null ? undefined : `of ${format(limit)}`;
   return (
     <section className="card summary" aria-label="Summary">
       <dl>
         <Figure
-          label="Return"
-          value={formatNumber(run.metrics[RETURN])}
+          label={terms.score}
+          value={formatNumber(run.metrics[terms.metric])}
           note={stop.episode_return === null ? undefined : `target ${formatNumber(stop.episode_return)}`}
         />
-        <Figure label="Env steps" value={formatCount(run.env_steps)} note={of(stop.env_steps)} />
+        <Figure label={terms.steps} value={formatCount(run.env_steps)} note={of(stop.env_steps)} />
         {stop.iterations && (
           <Figure label="Iterations" value={formatCount(run.iterations)} note={of(stop.iterations)} />
         )}
         <Figure label="Updates" value={formatCount(run.updates)} />
-        <Figure label="Speed" value={formatNumber(stepsPerSecond(run))} note="steps/s" />
+        <Figure label="Speed" value={formatNumber(stepsPerSecond(run))} note={`${terms.step}s/s`} />
         <Figure
           label="Training time"
           value={formatDuration(run.train_seconds)}

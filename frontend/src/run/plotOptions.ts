@@ -51,7 +51,7 @@ export function plotOptions(
       x: { time: false, range: (_, _first, last) => [0, last || 1] },
       y: {
         range: (_, low, high) =>
-          low === null
+          !low && !high && !target
             ? [0, 1]
             : uPlot.rangeNum(Math.min(low, target ?? low), Math.max(high, target ?? high), 0.05, true),
       },

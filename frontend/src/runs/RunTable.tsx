@@ -4,9 +4,12 @@ import type { RunSummary } from "../api/types";
 import { Meter } from "../components/Meter";
 import { StatusBadge } from "../components/StatusBadge";
 import { formatAge, formatAlgorithm, formatDuration, formatNumber } from "../format";
-import { progress, RETURN } from "../progress";
+import { progress } from "../progress";
+import { termsOf } from "../terms";
 
 export function RunTable({ runs, now }: { runs: RunSummary[]; now: number }) {
+  const heading = (term: "score" | "steps") =>
+    [...new Set(runs.map((run) => termsOf(run)[term]))].toSorted().join(" / ");
   return (
     <div className="card">
       <table className="runs">
@@ -15,8 +18,8 @@ export function RunTable({ runs, now }: { runs: RunSummary[]; now: number }) {
             <th>Run</th>
             <th>Status</th>
             <th className="wide-only">Progress</th>
-            <th className="number">Return</th>
-            <th className="number wide-only">Env steps</th>
+            <th className="number">{heading("score")}</th>
+            <th className="number wide-only">{heading("steps")}</th>
             <th className="number wide-only">Time</th>
             <th className="number wide-only">Submitted</th>
           </tr>
@@ -27,7 +30,7 @@ export function RunTable({ runs, now }: { runs: RunSummary[]; now: number }) {
               <td>
                 <Link href={`/runs/${run.id}`}>{run.name}</Link>
                 <small>
-                  #{run.id} · {formatAlgorithm(run.algorithm)} · {run.env}
+                  #{run.id} · {formatAlgorithm(run.algorithm)} · {run.subject}
                 </small>
               </td>
               <td>
@@ -36,7 +39,7 @@ export function RunTable({ runs, now }: { runs: RunSummary[]; now: number }) {
               <td className="wide-only">
                 <Meter label="Progress" share={progress(run)} status={run.status} />
               </td>
-              <td className="number">{formatNumber(run.metrics[RETURN])}</td>
+              <td className="number">{formatNumber(run.metrics[termsOf(run).metric])}</td>
               <td className="number wide-only">{formatNumber(run.env_steps)}</td>
               <td className="number wide-only">{formatDuration(run.train_seconds)}</td>
               <td className="number wide-only muted">{formatAge(run.created_at, now)}</td>

@@ -3,7 +3,7 @@ import { useLocation } from "wouter";
 
 import { ApiError } from "../api/client";
 import { useCatalog, useDispatchProfiles, useSubmit } from "../api/queries";
-import type { Catalog } from "../api/types";
+import type { Catalog, Uploads } from "../api/types";
 import { Pending } from "../components/Pending";
 import { ExamplePicker } from "./ExamplePicker";
 import { SpecFields } from "./SpecFields";
@@ -16,7 +16,8 @@ export function SubmitPage() {
 function SubmitForm({ catalog }: { catalog: Catalog }) {
   const [, navigate] = useLocation();
   const [text, setText] = useState(catalog.examples[0]?.text ?? "");
-  const [code, setCode] = useState<File[]>([]);
+  const [uploads, setUploads] = useState<Uploads>({});
+  const [picks, setPicks] = useState(0); // Only a new file input is an empty one.
   const submit = useSubmit();
   const profiles = useDispatchProfiles().data ?? [];
   const problems = submit.error instanceof ApiError ? submit.error.problems : [];
@@ -24,13 +25,15 @@ function SubmitForm({ catalog }: { catalog: Catalog }) {
   function send(event: FormEvent) {
     event.preventDefault();
     submit.mutate(
-      { spec: text, code },
+      { spec: text, uploads },
       { onSuccess: ({ runs }) => navigate(runs.length === 1 ? `/runs/${runs[0]!.id}` : "/") },
     );
   }
 
   function pick(example: string) {
     setText(example);
+    setUploads({});
+    setPicks(picks + 1);
     submit.reset();
   }
 
@@ -46,9 +49,10 @@ function SubmitForm({ catalog }: { catalog: Catalog }) {
       <ExamplePicker examples={catalog.examples} text={text} onPick={pick} />
       <div className="card editor">
         <SpecFields
+          key={picks}
           text={text}
           onChange={setText}
-          onFiles={setCode}
+          onFiles={(files) => setUploads({ ...uploads, ...files })}
           algorithms={catalog.algorithms}
           profiles={profiles}
           problems={problems}
@@ -62,7 +66,7 @@ function SubmitForm({ catalog }: { catalog: Catalog }) {
             {submit.error?.message}
           </div>
           <button className="button primary" disabled={submit.isPending}>
-            {submit.isPending ? "Checking the env…" : "Start training"}
+            {submit.isPending ? "Checking the spec…" : "Start training"}
           </button>
         </footer>
       </div>

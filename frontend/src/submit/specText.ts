@@ -35,5 +35,11 @@ export function withSeeds(text: string, list: string): string {
   return withValue(withValue(text, "seed", many ? "" : (seeds[0] ?? "")), "seeds", many ? seeds : []);
 }
 
+/** Names a dataset's file. A path alone stands for the whole mapping, which a second file needs spelt out. */
+export function withDataset(text: string, key: "path" | "held_out", name: string): string {
+  const path = readValue(parseSpec(text), "dataset");
+  return withValue(path ? withValue(text, "dataset.path", path) : text, `dataset.${key}`, name);
+}
+
 const keysOf = (spec: Document, path: string) =>
   path === "env" && isMap(spec.get("env")) ? ["env", "id"] : path.split(".");
