@@ -6,7 +6,7 @@ import sys
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(
-    "suite", nargs="?", default="training", choices=["training", "learning", "grpo", "data", "dispatch"]
+    "suite", nargs="?", default="training", choices=["training", "learning", "grpo", "grpo_example", "data", "dispatch"]
 )
 parser.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the suite; see SUITE --help")
 chosen = parser.parse_args()

@@ -162,6 +162,8 @@ def test_an_oversized_request_is_refused_unread(server):
     response = server.api.post("/experiments/", content=b"#" * 5 * 2**20)
     assert (response.status_code, response.json()) == (413, {"detail": "The request is larger than 4 MiB."})
     assert server.api.post("/runs/1/cancel/", files={"dataset": b"#" * 5 * 2**20}).status_code == 413
+    large = {"files": {"dataset": b"#" * 5 * 2**20}, "headers": {"Authorization": "Bearer wrong"}}
+    assert "before a large upload" in server.api.post("/experiments/", **large).json()["detail"]
     assert server.api.post("/experiments/", content=iter([b"#"])).status_code == 411
 
 

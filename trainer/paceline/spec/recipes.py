@@ -39,13 +39,6 @@ class Recipe(Section):
         return self
 
 
-class Recipes(Section):
-    """A recipe for each tunable method of a run's workers."""
-
-    update: Recipe = Field(Recipe.model_construct(), description="How a batch is divided among the learners.")
-    generate: Recipe = Field(Recipe.model_construct(), description="How a language model's prompts are divided.")
-
-
 PRESETS = {
     "default": Recipe.model_construct(split="balanced", balance_by="tokens"),
     "contiguous": Recipe.model_construct(),
@@ -54,6 +47,13 @@ PRESETS = {
     "padded": Recipe.model_construct(remainder="pad"),
 }
 """Each is also the name of a profile that uses it for every method, with or without a server."""
+
+
+class Recipes(Section):
+    """A recipe for each tunable method of a run's workers."""
+
+    update: Recipe = Field(PRESETS["default"], description="How a batch is divided among the learners.")
+    generate: Recipe = Field(PRESETS["default"], description="How a language model's prompts are divided.")
 
 
 def _name_or_recipes(value: Any) -> str | Recipes:
