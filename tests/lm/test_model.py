@@ -3,12 +3,12 @@ import pytest
 import torch
 import transformers
 
-from paceline.lm import paths
+from paceline.lm import attention, paths
 from paceline.lm.attention import Pack
 from paceline.lm.model import LanguageModel
 from paceline.lm.paths import PackedPath, PlainPath
 from paceline.lm.sampling import sample
-from paceline.spec import parse_spec
+from paceline.spec import SpecError, parse_spec
 
 PACKABLE = ["gpt2", "llama", "mistral", "qwen2"]
 RNG = np.random.default_rng(0)
@@ -112,3 +112,24 @@ def test_tokens_are_drawn_with_their_probabilities(top_p, shares):
     decoder.logits = torch.tensor([0.2, 0.5, 0, 0.3]).log().expand(1000, -1)
     drawn = sample(decoder, np.linspace(0, 1, 1000, endpoint=False, dtype="f4")[:, None], 1, top_p, ends=()).ids
     assert np.bincount(drawn[:, 0]) / 1000 == pytest.approx(shares, abs=2e-3)
+
+
+def test_long_prompts_with_many_short_completions_agree_too(grpo, monkeypatch):
+    monkeypatch.setattr(attention, "_KEYS_AT_ONCE", 200)
+    packs = [Pack(RNG.integers(16, size=size), list(RNG.integers(16, size=(20, 2)))) for size in (50, 2)]
+    layout = attention.Packed(packs, torch.device("cpu"))
+    assert max(block.keys.numel() for block in layout.blocks) <= 200
+    model, (alone, expected) = load(grpo()), one_by_one(grpo()["model"], packs)
+    found = torch.autograd.grad(model.log_probs(packs).sum(), list(model.parameters.values()))
+    torch.testing.assert_close(
+        found, torch.autograd.grad(expected.sum(), list(alone.parameters())), atol=1e-3, rtol=1e-3
+    )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_lora_reaches_the_head_and_refuses_a_layer_that_is_not_there(grpo):
+    model = load(grpo(lora={"modules": ["lm_head"]}))
+    model.log_probs(PACKS).sum().backward()
+    assert any(parameter.grad.any() for parameter in model.parameters.values())
+    with pytest.raises(SpecError, match=r"lora\.modules: .*Did you mean q_proj"):
+        load(grpo(lora={"modules": ["qproj"]}))

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import numpy as np
@@ -9,7 +10,7 @@ from paceline.lm.builtin_rewards import exact_match, length, numeric_answer, reg
 from paceline.lm.datasets import Example, read_examples
 from paceline.lm.rewards import Completion, Rewards
 from paceline.plan import plan_run
-from paceline.spec import SpecError, parse_spec
+from paceline.spec import SpecError, load_spec, parse_spec
 from paceline.spec.language import Reward
 
 ROWS = [{"prompt": 'café, "one"\ntwo', "answer": "007"}, {"prompt": "b", "answer": "2"}]
@@ -79,6 +80,7 @@ def test_a_bad_file_names_its_row(tmp_path, name, content, message):
         (numeric_answer(), 3, "pages 1-3", 1),
         (numeric_answer(), 3, "3, or rather 4", 0),
         (numeric_answer(), 0, "no idea", 0),
+        (numeric_answer(), 10**20 + 1, str(10**20), 0),
         (regex("<a>.+</a>"), None, "x <a>\n1</a>", 1),
         (length(8), None, "", -0.25),
     ],
@@ -162,3 +164,38 @@ def test_held_out_prompts_are_never_trained_on_and_chat_goes_through_the_templat
         {task.tokenizer.decode(ids) for ids in part.tokens} for part in (task.training, task.held_out)
     )
     assert training == {"a 0", "b 0", "c 0", "d 0", "e 0"} - {held_out}
+
+
+TURNS = asyncio.Semaphore(1)
+
+
+async def judge(solution_str):
+    async with TURNS:
+        await asyncio.sleep(0.001)
+    return len(solution_str)
+
+
+def by_step(completions, trainer_state, log_metric):
+    log_metric("seen", len(completions))
+    return [trainer_state.global_step] * len(completions)
+
+
+def test_async_rewards_share_one_loop_and_trls_extras_are_there():
+    example = Example("", "p", {})
+    rewards = Rewards([Reward(id=f"{__name__}:{name}") for name in ("judge", "by_step")], [example])
+    for step in (10, 20):
+        assert rewards([Completion(example, text, []) for text in ("a", "bb")], step)[0].tolist() == [
+            step + 1,
+            step + 2,
+        ]
+
+
+def test_content_in_text_parts_is_joined(tmp_path):
+    message = {"role": "user", "content": [{"type": "text", "text": "a"}]}
+    assert read(tmp_path, "a.json", json.dumps([{"prompt": [message]}]))[0].prompt == CHAT
+
+
+def test_a_resolved_spec_still_follows_its_variant_and_always_limits_use(grpo):
+    resolved = parse_spec(grpo(params={"clip_low": 0.1}, buffer={"middleware": []})).document()
+    spec = load_spec(resolved, {"params.variant": "dapo"})
+    assert (spec.params.average, spec.params.clip_low, spec.buffer.uses("use_time_check")) == ("token", 0.1, True)

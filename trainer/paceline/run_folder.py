@@ -154,7 +154,13 @@ class RunFolder:
         try:
             return read_versioned(folder / _STATE), load_tree(folder / _BUFFER) if (folder / _BUFFER).exists() else None
         except (OSError, ValueError) as error:
-            raise SpecError.at("resume", f"{error} To go back to an earlier checkpoint, delete {folder}.") from error
+            # Of a language model, only this checkpoint could have been resumed, and its model may well be whole.
+            way_out = (
+                f"To go on from its weights, start a new run with model: {folder / MODEL}"
+                if (folder / MODEL).is_dir()
+                else f"To go back to an earlier checkpoint, delete {folder}"
+            )
+            raise SpecError.at("resume", f"{error}. {way_out}.") from error
 
     def prune(self, keep: int) -> None:
         names = self.checkpoints()

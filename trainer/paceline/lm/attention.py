@@ -5,16 +5,24 @@ model's call, knows which tokens belong together.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 from transformers import AttentionInterface
 
 NAME = "paceline_packed"
 _NEVER = 2**30
 """The position of a key that only fills up a row."""
+_KEYS_AT_ONCE = 16_384
+_KEPT_KEYS_PER_TOKEN = 6
+"""Each completion gets a copy of its prompt's keys. Past this many, they are not kept for the backward pass."""
+
+_Run = tuple[np.ndarray, np.ndarray]
+"""The places of some tokens in the row, and of all the tokens that they may see."""
 
 
 class Unpackable(Exception):
@@ -57,6 +65,17 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, visible: Tensor, scale: f
     return output.reshape(rows, heads, queries, -1).transpose(1, 2)
 
 
+def _by_length(runs: list[_Run]) -> list[list[_Run]]:
+    """Divide runs into tables that are of bounded size, and in which no row has under half the keys of the longest."""
+    tables: list[list[_Run]] = []
+    for run in sorted(runs, key=lambda run: -len(run[1])):
+        longest = len(tables[-1][0][1]) if tables else 0
+        if not tables or 2 * len(run[1]) < longest or (len(tables[-1]) + 1) * longest > _KEYS_AT_ONCE:
+            tables.append([])
+        tables[-1].append(run)
+    return tables
+
+
 class _Block(NamedTuple):
     """Runs of tokens as the rows of a table."""
 
@@ -64,6 +83,10 @@ class _Block(NamedTuple):
     keys: Tensor
     query_positions: Tensor
     key_positions: Tensor
+
+
+def _attend_in(block: _Block, query: Tensor, key: Tensor, value: Tensor, visible: Tensor, scale: Any) -> Tensor:
+    return _attend(_rows(query, block.queries), _rows(key, block.keys), _rows(value, block.keys), visible, scale)
 
 
 class Packed:
@@ -94,7 +117,7 @@ class Packed:
         """The token that predicts each completion token or, with no completions, the last one of each prompt."""
         self.blocks: list[_Block] = []
         order, cells = np.empty(size, np.int64), 0
-        for runs in filter(None, (prompts, completions)):
+        for runs in (*_by_length(prompts), *_by_length(completions)):
             queries, keys = _padded([own for own, _ in runs]), [seen for _, seen in runs]
             key_positions = _padded([position[seen] for seen in keys], _NEVER)
             self.blocks.append(_Block(*map(tensor, (queries, _padded(keys), position[queries], key_positions))))
@@ -102,6 +125,7 @@ class Packed:
                 order[own] = cells + np.arange(len(own))
                 cells += queries.shape[1]
         self._order = tensor(order)
+        self._recomputes = sum(block.keys.numel() for block in self.blocks) > _KEPT_KEYS_PER_TOKEN * size
         self._masks: dict[int | None, list[Tensor]] = {}
         self.windows: dict[object, int | None] = {}
         """What each layer that came here asked for."""
@@ -110,8 +134,9 @@ class Packed:
         self.windows[layer] = window
         if window not in self._masks:
             self._masks[window] = [_visible(b.query_positions, b.key_positions, window) for b in self.blocks]
+        attend = partial(checkpoint, _attend_in, use_reentrant=False) if self._recomputes else _attend_in
         outputs = [
-            _attend(_rows(query, block.queries), _rows(key, block.keys), _rows(value, block.keys), mask, scale)
+            attend(block, query, key, value, mask, scale)
             for block, mask in zip(self.blocks, self._masks[window], strict=True)
         ]
         return torch.cat([output.flatten(0, 1) for output in outputs]).index_select(0, self._order)
@@ -123,11 +148,12 @@ class Growing:
     def __init__(self, prompts: Sequence[np.ndarray], copies: int, new_tokens: int, device: torch.device) -> None:
         self._prompts: Packed | None = Packed([Pack(prompt, ()) for prompt in prompts], device)
         self.ids, self.positions, self.sources = self._prompts.ids, self._prompts.positions, self._prompts.sources
-        (block,) = self._prompts.blocks
-        self._prompt_keys = block.keys.repeat_interleave(copies, 0)
-        lengths = torch.tensor([len(prompt) for prompt in prompts], device=device)
-        new_positions = lengths[:, None] + torch.arange(new_tokens, device=device)
-        self._key_positions = torch.cat([block.key_positions, new_positions], 1).repeat_interleave(copies, 0)
+        lengths = np.array([len(prompt) for prompt in prompts])
+        positions = [np.arange(length) for length in lengths]
+        places = _padded([start + own for start, own in zip(lengths.cumsum() - lengths, positions, strict=True)])
+        key_positions = np.hstack([_padded(positions, _NEVER), lengths[:, None] + np.arange(new_tokens)])
+        self._prompt_keys = torch.as_tensor(places.repeat(copies, 0), device=device)
+        self._key_positions = torch.as_tensor(key_positions.repeat(copies, 0), device=device)
         self._rows, self._used = self._prompt_keys.shape
         self._cache: dict[object, list[Tensor]] = {}
 

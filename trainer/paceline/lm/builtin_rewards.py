@@ -1,8 +1,8 @@
 """The rewards that need no code. Each is made from its `kwargs`, and scores one completion of one example."""
 
-import math
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 from paceline.lm.datasets import Example, find_column
@@ -11,7 +11,7 @@ Scorer = Callable[[Example, str, int], float]
 """Of the example, the completion's text, and its length in tokens."""
 
 _ANSWER_COLUMNS = ("answer", "ground_truth", "solution", "target")
-_NUMBER = re.compile(r"(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
 
 
 def _answer(example: Example, column: str | None) -> str:
@@ -31,9 +31,9 @@ def exact_match(column: str | None = None, ignore_case: bool = False) -> Scorer:
     return lambda example, text, _: float(fold(text.strip()) == fold(_answer(example, column)))
 
 
-def _last_number(text: str) -> float | None:
+def _last_number(text: str) -> Decimal | None:
     found = _NUMBER.findall(text.replace("\N{MINUS SIGN}", "-"))
-    return float(found[-1].replace(",", "")) if found else None
+    return Decimal(found[-1].replace(",", "")) if found else None
 
 
 def numeric_answer(column: str | None = None, tolerance: float = 1e-6) -> Scorer:
@@ -45,7 +45,7 @@ def numeric_answer(column: str | None = None, tolerance: float = 1e-6) -> Scorer
         if not _NUMBER.fullmatch(answer):
             raise ValueError(f"its answer {answer[:40]!r} is not a number such as -1,234.5")
         given = _last_number(text)
-        return float(given is not None and math.isclose(given, float(answer.replace(",", "")), abs_tol=tolerance))
+        return float(given is not None and abs(given - Decimal(answer.replace(",", ""))) <= tolerance)
 
     return score
 

@@ -81,6 +81,15 @@ def _is_chat(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(map(is_message, value))
 
 
+def _joined(message: Any, place: str) -> Any:
+    """Return a message whose content is a list of text parts as one whose content is text."""
+    if not (isinstance(message, dict) and isinstance(parts := message.get("content"), list)):
+        return message
+    if not all(isinstance(part, dict) and isinstance(part.get("text"), str) for part in parts):
+        raise ValueError(f"{place} has content that is not text")
+    return message | {"content": "".join(part["text"] for part in parts)}
+
+
 def _prompt(value: Any, place: str) -> Prompt:
     if isinstance(value, str) and value.lstrip().startswith("[{"):  # A CSV cell can hold messages only as JSON.
         try:
@@ -88,6 +97,8 @@ def _prompt(value: Any, place: str) -> Prompt:
         except json.JSONDecodeError:
             if "role" in value and "content" in value:
                 raise ValueError(f"{place} looks like chat messages, but is not JSON") from None
+    if isinstance(value, list):
+        value = [_joined(message, place) for message in value]
     if _is_chat(value) or (isinstance(value, str) and value.strip()):
         return value
     raise ValueError(f"{place} needs a prompt: text, or a list of messages with role and content")

@@ -19,7 +19,8 @@ from paceline.lm.attention import Pack
 from paceline.lm.few_rows import speed_up_decoding
 from paceline.lm.paths import choose_path
 from paceline.lm.sampling import Sampled, sample
-from paceline.spec import LanguageSpec
+from paceline.spec import LanguageSpec, SpecError
+from paceline.spec.fields import suggest
 
 
 def has_bf16(device: str) -> bool:
@@ -47,7 +48,11 @@ class LanguageModel:
             import peft
 
             torch.manual_seed(spec.seed)  # All workers start from the same adapter.
-            modules = spec.lora.modules or "all-linear"
+            modules, paths = spec.lora.modules or "all-linear", [name for name, _ in model.named_modules()]
+            for name in spec.lora.modules or ():
+                if not any(f".{path}".endswith(f".{name}") for path in paths):
+                    hint = suggest(name, sorted({path.rpartition(".")[2] for path in paths}))
+                    raise SpecError.at("lora.modules", f"the model has no layer {name}. {hint}")
             settings = peft.LoraConfig(
                 task_type="CAUSAL_LM",
                 r=spec.lora.rank,

@@ -98,7 +98,11 @@ class PackedPath:
     """Each prompt once, no padding, and logits only where a token is predicted."""
 
     def __init__(self, model: Any) -> None:
-        self.model, self.head = model, model.get_output_embeddings()
+        self.model = model
+
+    @property
+    def head(self) -> Any:
+        return self.model.get_output_embeddings()  # Each time, because LoRA may wrap it.
 
     def hidden(self, layout: Packed | Growing) -> Tensor:
         output = self.model.base_model(layout.ids, position_ids=layout.positions, use_cache=False, layout=layout)
@@ -111,7 +115,7 @@ class PackedPath:
             return _picked(self.head(hidden), targets, temperature)
 
         hidden, targets = self.hidden(Packed(packs, self.model.device)), _targets(packs, self.model.device)
-        size = max(_LOGITS_AT_ONCE // self.head.out_features, 1)
+        size = max(_LOGITS_AT_ONCE // self.model.config.get_text_config().vocab_size, 1)
         *earlier, last = zip(hidden.split(size), targets.split(size), strict=True)
         # The backward pass starts with the last chunk, and works the others' logits out again one at a time.
         return torch.cat([*(checkpoint(through_head, *c, use_reentrant=False) for c in earlier), through_head(*last)])

@@ -6,7 +6,11 @@ import inspect
 import math
 import pkgutil
 import re
+import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from functools import cache
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +28,22 @@ class Completion(NamedTuple):
     ids: list[int]
 
 
-Batched = Callable[[Sequence[Completion]], Any]
+Batched = Callable[[Sequence[Completion], int], Any]
+"""Of the completions, and the number of steps made."""
+
+
+@cache
+def _event_loop() -> asyncio.AbstractEventLoop:
+    """One loop for all calls, since clients and semaphores bind to one, and apart from a notebook's own."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+def _awaited(results: list[Any]) -> list[Any]:
+    """Return the results of some calls, running those of an async function side by side."""
+    started = [asyncio.run_coroutine_threadsafe(x, _event_loop()) if inspect.iscoroutine(x) else x for x in results]
+    return [x.result() if isinstance(x, Future) else x for x in started]
 
 
 def _built_in(reward: Reward, examples: list[Example]) -> Batched:
@@ -36,7 +55,7 @@ def _built_in(reward: Reward, examples: list[Example]) -> Batched:
             score(example, "", 0)
         except ValueError as error:
             raise ValueError(f"{example.place}: {error}") from None
-    return lambda completions: [score(one.example, one.text, len(one.ids)) for one in completions]
+    return lambda completions, _: [score(one.example, one.text, len(one.ids)) for one in completions]
 
 
 def _verl_arguments(one: Completion) -> dict[str, Any]:
@@ -47,7 +66,7 @@ def _verl_arguments(one: Completion) -> dict[str, Any]:
     return arguments | ({"ground_truth": holder["ground_truth"]} if "ground_truth" in holder else {})
 
 
-def _trl_arguments(completions: Sequence[Completion], names: Sequence[str]) -> dict[str, Any]:
+def _trl_arguments(completions: Sequence[Completion], names: Sequence[str], step: int) -> dict[str, Any]:
     def as_prompted(one: Completion) -> Any:
         return one.text if isinstance(one.example.prompt, str) else [{"role": "assistant", "content": one.text}]
 
@@ -55,7 +74,9 @@ def _trl_arguments(completions: Sequence[Completion], names: Sequence[str]) -> d
     columns["prompts"] = [one.example.prompt for one in completions]
     ids = [list(one.ids) for one in completions]
     # Copied, because a function that edits its arguments must not edit the dataset.
-    return copy.deepcopy(columns) | {"completions": list(map(as_prompted, completions)), "completion_ids": ids}
+    arguments = copy.deepcopy(columns) | {"completions": list(map(as_prompted, completions)), "completion_ids": ids}
+    discard = dict.fromkeys(("log_metric", "log_extra"), lambda *_, **__: None)
+    return arguments | discard | {"trainer_state": SimpleNamespace(global_step=step)}
 
 
 def _users_own(reward: Reward, examples: list[Example]) -> Batched:
@@ -66,10 +87,6 @@ def _users_own(reward: Reward, examples: list[Example]) -> Batched:
     def accepted(arguments: dict[str, Any]) -> dict[str, Any]:
         return {key: x for key, x in arguments.items() if takes_all or key in signature.parameters} | reward.kwargs
 
-    def call(arguments: dict[str, Any]) -> Any:
-        result = function(**accepted(arguments))
-        return asyncio.run(result) if inspect.iscoroutine(result) else result
-
     def check(arguments: dict[str, Any], place: str) -> None:
         try:
             signature.bind(**accepted(arguments))
@@ -79,19 +96,19 @@ def _users_own(reward: Reward, examples: list[Example]) -> Batched:
     if "solution_str" in signature.parameters:
         for example in examples:
             check(_verl_arguments(Completion(example, "", [])), example.place)
-        return lambda completions: [call(_verl_arguments(one)) for one in completions]
+        return lambda completions, _: _awaited([function(**accepted(_verl_arguments(one))) for one in completions])
     if not (takes_all or signature.parameters.keys() & {"completions", "completion_ids"}):
         raise ValueError(
             f"{reward.id}{signature} should take completions, as in TRL, "
             "or data_source, solution_str, ground_truth and extra_info, as in verl"
         )
     names = list(dict.fromkeys(name for example in examples for name in example.columns))
-    check(_trl_arguments([], names), "The dataset")
+    check(_trl_arguments([], names, 0), "The dataset")
     needed = [name for name, p in signature.parameters.items() if name in names and p.default is p.empty]
     for example in examples:
         if missing := [name for name in needed if name not in example.columns]:
             raise ValueError(f"{example.place} has no column {missing[0]}, which {reward.id} needs")
-    return lambda completions: call(_trl_arguments(completions, names))
+    return lambda completions, step: _awaited([function(**accepted(_trl_arguments(completions, names, step)))])[0]
 
 
 def _number(value: Any, name: str) -> float:
@@ -117,11 +134,11 @@ class Rewards:
             except Exception as error:
                 raise SpecError.at(f"rewards.{position}", f"{error}.") from error
 
-    def __call__(self, completions: Sequence[Completion]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def __call__(self, completions: Sequence[Completion], step: int = 0) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Return the weighted sums, and each reward's own scores. NaN stands for None; a sum is NaN if all are."""
         scores = {}
         for name, function in self._functions.items():
-            values = function(completions)
+            values = function(completions, step)
             if isinstance(values, str | dict) or not hasattr(values, "__len__") or len(values) != len(completions):
                 raise ValueError(f"The reward {name} should return {len(completions)} scores, but gave {values!r:.80}.")
             scores[name] = np.array([_number(value, name) for value in values])

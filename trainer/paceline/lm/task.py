@@ -1,5 +1,6 @@
 """A spec's prompts and rewards, checked against its model's tokenizer before any weights are loaded."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,11 @@ class Task:
     training: Prompts
     held_out: Prompts
     rewards: Rewards
+
+    def digest(self) -> str:
+        """Return a hash of the examples and of which ones are held out."""
+        parts = [[example[1:] for example in prompts.examples] for prompts in (self.training, self.held_out)]
+        return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
 
 
 def _load_description(model: str) -> tuple[Any, Any]:
@@ -85,6 +91,9 @@ def load_task(spec: LanguageSpec) -> Task:
     rewards = Rewards(spec.rewards, training + held_out)
     config, tokenizer = _load_description(spec.model)
     context, new = getattr(config, "max_position_embeddings", None) or np.inf, spec.params.max_new_tokens
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":  # Past this length it rescales every row of a batch, short ones too.
+        context = rope.get("original_max_position_embeddings", context)
     if new >= context:
         raise SpecError.at("params.max_new_tokens", f"is {new}, and the model's whole context is {context} tokens.")
     reason = f"the model's {context}, less params.max_new_tokens, leave {context - new}"

@@ -59,6 +59,7 @@ class LanguageGroups:
         self.learners = group(workers.learners, workers.learners > 1, uuid.uuid4().hex)
         self.generators = group(workers.rollout, True, None) if workers.rollout else self.learners
         self._generators_lag = True
+        self.abilities = self.learners.abilities()
 
     def generate(self, prompts: Sequence[np.ndarray], uniforms: np.ndarray, greedy: bool = False) -> SampleBatch:
         """Return a row for each prompt. `uniforms` are [prompts, completions of each, new tokens]."""
@@ -88,18 +89,20 @@ class LanguageGroups:
 
     def _packs(self, groups: SampleBatch, shares: np.ndarray) -> SampleBatch:
         """Return a row for each group that has a share, or several for one that is over the budget."""
+        prompts, shared = groups["prompt_lengths"], self.abilities["packed"]
+        # The plain path runs the prompt again for each completion.
+        once, costs = prompts * shared, groups["completion_lengths"] + prompts[:, None] * (not shared)
         rows, members = [], []
         for row in np.flatnonzero(shares.any(1)):
             room = 0
-            for i, length in enumerate(groups["completion_lengths"][row]):
-                if length > room:
+            for i, cost in enumerate(costs[row]):
+                if cost > room:
                     rows.append(row)
                     members.append(np.zeros(shares.shape[1], bool))
-                    room = self._budget - groups["prompt_lengths"][row]
-                members[-1][i], room = True, room - length
+                    room = self._budget - once[row]
+                members[-1][i], room = True, room - cost
         packs = groups.take(rows)
-        packs["shares"] = shares[rows] * members
-        packs["lengths"] = packs["prompt_lengths"] + (packs["completion_lengths"] * members).sum(1)
+        packs["shares"], packs["lengths"] = shares[rows] * members, once[rows] + (costs[rows] * members).sum(1)
         return packs
 
     def loads(self) -> dict[str, list[dict[str, float]]]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from paceline.collectors.collector import Fragment
 from paceline.data import NotEnoughRows, SampleBatch
+from paceline.envs import global_generators
 from paceline.learners.group_relative import group_advantages
 from paceline.lm.rewards import Completion
 from paceline.lm.task import Prompts
@@ -20,11 +21,12 @@ from paceline.loops.language_groups import LanguageGroups
 from paceline.plan import LanguagePlan
 from paceline.run_folder import MODEL
 from paceline.runner.training import Snapshot, Training
-from paceline.spec import LanguageSpec
+from paceline.spec import LanguageSpec, SpecError
 from paceline.spec.events import SampleGroup, Samples
 
 _GROUP_WINDOW = 20
 _GROUPS_SHOWN = 2
+_STEPS_TO_FIRST_SCORE = 3
 
 
 def _mean(values: np.ndarray) -> float:
@@ -44,7 +46,7 @@ class LanguageTraining(Training):
         self.spec, self._task, self._params = spec, plan.task, spec.params
         self._groups = LanguageGroups(spec, plan, device, cleanup)
         self._buffer = VersionedBuffer(spec.buffer, spec.buffer.size, spec.seed, versioned=True)
-        self._updates = 0
+        self._updates, self._digest = 0, plan.task.digest()
         self._recent: deque[float] = deque(maxlen=_GROUP_WINDOW)
         self._metrics: dict[str, float] = {}
         self._shown: list[SampleGroup] = []
@@ -61,13 +63,19 @@ class LanguageTraining(Training):
     def start(self, state: Any = None, bulk: Any = None) -> None:
         if state:
             if bulk is None:
-                raise ValueError("Only a run's newest checkpoint keeps the optimiser, and so can be resumed.")
+                raise SpecError.at(
+                    "resume", "only a run's newest checkpoint keeps the optimiser, and so can be resumed."
+                )
+            if state["task"] != self._digest:
+                raise SpecError.at(
+                    "dataset", "its rows, or which are held out, changed. To go on, use this run's folder as model."
+                )
             self.restore_counters(state)
             self._recent.extend(state["recent"])
             self._remember([])
             self._buffer.rows.load_state_dict(bulk["buffer"])
             self._groups.learners.load_state_dict(bulk["learner"])
-        abilities = self._groups.learners.abilities()
+        abilities = self._groups.abilities
         if not abilities["packed"]:
             self.notify("This architecture cannot share a prompt among its completions, so it learns more slowly.")
         if self.spec.precision == "bf16" and not abilities["bf16"]:
@@ -84,6 +92,8 @@ class LanguageTraining(Training):
         self.collect_seconds += time.perf_counter() - started
         self.env_steps += int(groups["completion_lengths"].sum())
         self._remember([_mean(rewards) for rewards in groups["rewards"]])
+        if self.iterations + 1 >= _STEPS_TO_FIRST_SCORE and not self._recent:
+            raise SpecError.at("rewards", f"gave no completion a score in {_STEPS_TO_FIRST_SCORE} steps.")
         self._buffer.add(Fragment(groups, 0, [], self._updates))
 
         learning_rate, updates = params.learning_rate.at(self.iterations), []
@@ -117,7 +127,11 @@ class LanguageTraining(Training):
             ids = groups["completion_ids"][group, i, :length].tolist()
             text = self._task.tokenizer.decode(ids[:-1] if finished[group, i] else ids, skip_special_tokens=True)
             completions.append(Completion(prompts.examples[rows[group]], text, ids))
-        totals, parts = self._task.rewards(completions)
+        # For rewards that draw from the global generators.
+        global_generators.seed(int(np.random.SeedSequence([self.spec.seed, 2, self.iterations]).generate_state(1)[0]))
+        totals, parts = self._task.rewards(completions, self.iterations)
+        for name in (name for name, part in parts.items() if np.isnan(part).all()):
+            self.notify(f"The reward {name} gave only None or NaN for a whole batch of completions.")
         rewards = totals.reshape(lengths.shape)
         advantages = group_advantages(rewards, self._params)
         groups.update(row=rows, rewards=rewards, advantages=advantages)
@@ -178,7 +192,7 @@ class LanguageTraining(Training):
         return self._groups.learners.weights_sha256()
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"recent": list(self._recent)}
+        return super().state_dict() | {"recent": list(self._recent), "task": self._digest}
 
     def bulk_state(self) -> Any:
         return {"buffer": self._buffer.rows.state_dict(), "learner": self._groups.learners.state_dict()}

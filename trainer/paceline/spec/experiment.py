@@ -28,7 +28,7 @@ from paceline.spec.fields import AnyCase, Count, OneOrMore, PositiveCount, Secti
 from paceline.spec.language import Dataset, GRPOParams, HeldOutEvaluation, Lora, Reward
 from paceline.spec.params import AgentParams, OnPolicyParams, PolicyGradientParams
 from paceline.spec.recipes import DispatchSetting
-from paceline.spec.sections import Buffer, Checkpoints, Env, Evaluation, Network, Normalize, Stop, Workers
+from paceline.spec.sections import Buffer, Checkpoints, Env, Evaluation, Middleware, Network, Normalize, Stop, Workers
 
 ALGORITHMS = [*PROFILES, GRPOParams.algorithm]
 MAX_RUNS = 256
@@ -192,6 +192,15 @@ class LanguageSpec(BaseSpec):
     buffer: Buffer = Field(description="Its size counts groups.")
     evaluation: HeldOutEvaluation = HeldOutEvaluation.model_construct()
 
+    @field_validator("buffer")
+    @classmethod
+    def _limit_use(cls, buffer: Buffer) -> Buffer:
+        """Without a use limit a step would draw old groups in place of its own, so one always applies."""
+        if buffer.uses("use_time_check"):
+            return buffer
+        once = Middleware.model_validate({"use_time_check": {"max_use": 1}})
+        return buffer.model_copy(update={"middleware": [*buffer.middleware, once]})
+
     @classmethod
     def word_unknown_key(cls, key: str) -> str:
         return f"unknown key for grpo. {suggest(key, cls.model_fields)}"
@@ -208,7 +217,8 @@ class LanguageSpec(BaseSpec):
         problems, size, prompts = super().conflicts(), self.buffer.size, self.params.prompts_per_step
         if self.buffer.uses("priority"):
             problems.append(Problem("buffer.middleware", "grpo has no TD errors for priority to go by."))
-        if self.dataset.held_out and not self.evaluation.every_steps:
+        asked = self.dataset.held_out or dict(self.evaluation) != dict(HeldOutEvaluation.model_construct())
+        if asked and not self.evaluation.every_steps:
             problems.append(Problem("evaluation.every_steps", "is required: without it nothing is evaluated."))
         if size < prompts:
             problems.append(Problem("buffer.size", f"holds {size} groups, and one step makes {prompts}."))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from paceline.spec.fields import AnyCase, NonNegative, Number, OneOrMore, Positive, PositiveCount, Section
 from paceline.spec.params import LearningRate, MaxGradNorm, Params, constant
@@ -51,6 +51,13 @@ class GRPOParams(Params):
         if not isinstance(data, dict):
             return data
         return VARIANTS.get(str(data.get("variant")).strip().lower(), {}) | data
+
+    @model_serializer(mode="wrap")
+    def _leave_the_variant_in_charge(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Leave out what the variant set, so that changing it in a resolved spec still changes the algorithm."""
+        preset = {name: GRPOParams.model_fields[name].default for changes in VARIANTS.values() for name in changes}
+        preset |= VARIANTS[self.variant]
+        return {name: value for name, value in dump(self).items() if name not in preset or preset[name] != value}
 
 
 class Dataset(Section):
