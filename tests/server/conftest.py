@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from paceline.spec import parse_spec
+from paceline_server.accounts import roles
 from paceline_server.accounts.models import Token, first_account
 from paceline_server.experiments.models import Experiment, Run
 
@@ -30,11 +31,34 @@ def api(bearer):
 
 
 @pytest.fixture
-def member(db):
-    """The browser of an account with no permissions."""
-    client = Client()
-    client.force_login(User.objects.create_user("member"))
-    return client
+def make_user(db):
+    def make(name, role="member", run_code=False):
+        user = User.objects.create_user(name)
+        roles.assign(user, role, run_code)
+        return user
+
+    return make
+
+
+@pytest.fixture
+def browser_of():
+    def sign_in(user):
+        client = Client()
+        client.force_login(user)
+        return client
+
+    return sign_in
+
+
+@pytest.fixture
+def member(make_user, browser_of):
+    """The browser of a member who may not run code."""
+    return browser_of(make_user("member"))
+
+
+@pytest.fixture
+def viewer(make_user, browser_of):
+    return browser_of(make_user("viewer", "viewer"))
 
 
 @pytest.fixture
@@ -53,3 +77,8 @@ def run(queue_run):
     run = queue_run()
     run.claim()
     return run
+
+
+@pytest.fixture(autouse=True)
+def quick_password_hashes(settings):
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

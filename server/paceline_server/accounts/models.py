@@ -1,9 +1,11 @@
+import contextlib
 import hashlib
 import secrets
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import models
+from django.db import OperationalError, models
 from django.utils import timezone
 
 
@@ -30,10 +32,10 @@ class Credential(models.Model):
         return f"{self._meta.verbose_name} {self.pk} of {self.user}"
 
     @classmethod
-    def issue(cls, user: User) -> str:
+    def issue(cls, user: User, **fields: Any) -> str:
         """Return a new secret for `user`. It cannot be read again."""
         secret = secrets.token_hex(24)
-        cls(user=user, digest=cls._hash(secret)).save()
+        cls(user=user, digest=cls._hash(secret), **fields).save()
         return secret
 
     @classmethod
@@ -49,12 +51,27 @@ class Credential(models.Model):
 class Token(Credential):
     """Signs in programs until it is deleted."""
 
+    # A use is noted this rarely, so that reading through the API hardly ever writes.
+    USE_RESOLUTION = timedelta(minutes=10)
+
+    name = models.CharField(max_length=100, blank=True, help_text="What it is for.")
+    last_used_at = models.DateTimeField(null=True, editable=False, help_text="To within ten minutes.")
+
     @classmethod
     def user_for(cls, authorization: str) -> User | None:
         """Return the user whom the value of an Authorization header stands for."""
         scheme, _, secret = authorization.partition(" ")
         token = cls.matching(secret.strip()).first() if scheme.lower() == "bearer" else None
-        return token.user if token else None
+        if token is None:
+            return None
+        token.note_use()
+        return token.user
+
+    def note_use(self) -> None:
+        now = timezone.now()
+        if self.last_used_at is None or now - self.last_used_at > self.USE_RESOLUTION:
+            with contextlib.suppress(OperationalError):  # On a full disk, people must still be able to look.
+                Token.objects.filter(pk=self.pk).update(last_used_at=now)
 
 
 class LoginLink(Credential):
@@ -68,3 +85,18 @@ class LoginLink(Credential):
         link = fresh.first()
         # Of two requests at once, only one deletes the row.
         return link.user if link and link.delete()[0] else None
+
+
+class LoginAttempt(models.Model):
+    """A password that was wrong, or is being checked."""
+
+    username = models.CharField(max_length=150)
+    address = models.CharField(max_length=64)
+    made_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    class Meta:
+        verbose_name = "failed login"
+        indexes = [models.Index(fields=["username", "address"], name="attempts_by_source")]
+
+    def __str__(self) -> str:
+        return f"{self.username} from {self.address}"
