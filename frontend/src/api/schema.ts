@@ -22,6 +22,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/account/login/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Sign a browser in. Five wrong passwords for one name from one address get 429 for up to 15 minutes. */
+        post: operations["account_login_create"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/account/password/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Change one's own password. Other browsers are signed out, and tokens stay. */
+        post: operations["account_password_create"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/catalog/": {
         parameters: {
             query?: never;
@@ -156,6 +190,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{id}/export/{kind}/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Download the policy for ONNX or torch.export. The first request for a checkpoint takes some seconds. */
+        get: operations["runs_export_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{id}/": {
         parameters: {
             query?: never;
@@ -257,13 +308,51 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/tokens/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description One's own API tokens. A token has its account's role, and deleting it revokes it. */
+        get: operations["tokens_list"];
+        put?: never;
+        /** @description One's own API tokens. A token has its account's role, and deleting it revokes it. */
+        post: operations["tokens_create"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tokens/{id}/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** @description One's own API tokens. A token has its account's role, and deleting it revokes it. */
+        delete: operations["tokens_destroy"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
         Account: {
             username: string;
+            readonly role: components["schemas"]["RoleEnum"];
+            readonly may_run_code: boolean;
             is_staff: boolean;
+            has_password: boolean;
             /** @description A browser sends this as X-CSRFToken with each change. */
             readonly csrf_token: string;
         };
@@ -365,6 +454,9 @@ export interface components {
             };
             runs: components["schemas"]["RunSummary"][];
         };
+        ExportRefusal: {
+            detail: string;
+        };
         /** Histogram */
         Histogram: {
             /** Edges */
@@ -379,6 +471,10 @@ export interface components {
          * @enum {string}
          */
         KeepTogetherEnum: "none" | "group" | "episode";
+        LoginRequest: {
+            username: string;
+            password: string;
+        };
         Metrics: {
             epoch: number;
             /** @description The last report that the series cover. A socket can go on from it. */
@@ -396,44 +492,51 @@ export interface components {
                 [key: string]: number | null;
             };
         };
+        NewToken: {
+            readonly id: number;
+            /** @description What it is for. */
+            name?: string;
+            /** Format: date-time */
+            readonly created_at: string;
+            /**
+             * Format: date-time
+             * @description To within ten minutes.
+             */
+            readonly last_used_at: string | null;
+            /** @description The secret. It is never shown again. */
+            readonly token: string;
+        };
+        NewTokenRequest: {
+            /** @description What it is for. */
+            name?: string;
+        };
         PaginatedDispatchModeList: {
-            /**
-             * Format: uri
-             * @example http://api.example.org/accounts/?cursor=cD00ODY%3D"
-             */
-            next?: string | null;
-            /**
-             * Format: uri
-             * @example http://api.example.org/accounts/?cursor=cj0xJnA9NDg3
-             */
-            previous?: string | null;
+            /** Format: uri */
+            next: string | null;
             results: components["schemas"]["DispatchMode"][];
         };
         PaginatedDispatchProfileList: {
-            /**
-             * Format: uri
-             * @example http://api.example.org/accounts/?cursor=cD00ODY%3D"
-             */
-            next?: string | null;
-            /**
-             * Format: uri
-             * @example http://api.example.org/accounts/?cursor=cj0xJnA9NDg3
-             */
-            previous?: string | null;
+            /** Format: uri */
+            next: string | null;
             results: components["schemas"]["DispatchProfile"][];
         };
         PaginatedRunSummaryList: {
-            /**
-             * Format: uri
-             * @example http://api.example.org/accounts/?cursor=cD00ODY%3D"
-             */
-            next?: string | null;
-            /**
-             * Format: uri
-             * @example http://api.example.org/accounts/?cursor=cj0xJnA9NDg3
-             */
-            previous?: string | null;
+            /** Format: uri */
+            next: string | null;
             results: components["schemas"]["RunSummary"][];
+        };
+        PaginatedTokenList: {
+            /** Format: uri */
+            next: string | null;
+            results: components["schemas"]["Token"][];
+        };
+        PasswordRequest: {
+            /**
+             * @description Unless the account has none.
+             * @default
+             */
+            current_password: string;
+            new_password: string;
         };
         Problem: {
             /** @description The field, such as params.learning_rate. Empty for the spec as a whole. */
@@ -467,6 +570,13 @@ export interface components {
             next: string | null;
             results: components["schemas"]["Report"][];
         };
+        /**
+         * @description * `viewer` - Viewer: sees every run
+         *     * `member` - Member: also submits runs, and changes their own
+         *     * `admin` - Admin: also changes every run, manages accounts and runs code
+         * @enum {string}
+         */
+        RoleEnum: "viewer" | "member" | "admin";
         Run: {
             readonly id: number;
             readonly experiment: number;
@@ -496,7 +606,7 @@ export interface components {
             metrics: {
                 [key: string]: number | null;
             };
-            /** @description Why the run waits, or why it failed. */
+            /** @description Why the run waits, why it failed, or why its sweep stopped it. */
             readonly reason: string;
             notices: string[];
             /** @description Attempts so far. Only the newest may write. */
@@ -600,6 +710,18 @@ export interface components {
             /** Format: double */
             episode_return: number | null;
         };
+        Token: {
+            readonly id: number;
+            /** @description What it is for. */
+            name?: string;
+            /** Format: date-time */
+            readonly created_at: string;
+            /**
+             * Format: date-time
+             * @description To within ten minutes.
+             */
+            readonly last_used_at: string | null;
+        };
         UploadRequest: {
             /** @description YAML or JSON, as a field or a file. */
             spec: string;
@@ -652,6 +774,51 @@ export interface operations {
             };
         };
     };
+    account_login_create: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LoginRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Account"];
+                };
+            };
+        };
+    };
+    account_password_create: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PasswordRequest"];
+            };
+        };
+        responses: {
+            /** @description No response body */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+        };
+    };
     catalog_retrieve: {
         parameters: {
             query?: never;
@@ -674,8 +841,9 @@ export interface operations {
     dispatch_modes_list: {
         parameters: {
             query?: {
-                /** @description The pagination cursor value. */
+                /** @description As `next` has it. */
                 cursor?: string;
+                limit?: number;
             };
             header?: never;
             path?: never;
@@ -718,8 +886,9 @@ export interface operations {
     dispatch_profiles_list: {
         parameters: {
             query?: {
-                /** @description The pagination cursor value. */
+                /** @description As `next` has it. */
                 cursor?: string;
+                limit?: number;
             };
             header?: never;
             path?: never;
@@ -829,9 +998,10 @@ export interface operations {
     runs_list: {
         parameters: {
             query?: {
-                /** @description The pagination cursor value. */
+                /** @description As `next` has it. */
                 cursor?: string;
                 experiment?: number;
+                limit?: number;
                 /**
                  * @description * `queued` - queued
                  *     * `running` - running
@@ -854,6 +1024,63 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PaginatedRunSummaryList"];
+                };
+            };
+        };
+    };
+    runs_export_retrieve: {
+        parameters: {
+            query?: {
+                /** @description The policy with the best score, and not the newest. */
+                best?: boolean;
+            };
+            header?: never;
+            path: {
+                id: number;
+                kind: "onnx" | "pt2";
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExportRefusal"];
+                };
+            };
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExportRefusal"];
+                };
+            };
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExportRefusal"];
+                };
+            };
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ExportRefusal"];
                 };
             };
         };
@@ -1000,6 +1227,75 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["SamplesPage"];
                 };
+            };
+        };
+    };
+    tokens_list: {
+        parameters: {
+            query?: {
+                /** @description As `next` has it. */
+                cursor?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PaginatedTokenList"];
+                };
+            };
+        };
+    };
+    tokens_create: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["NewTokenRequest"];
+                "application/x-www-form-urlencoded": components["schemas"]["NewTokenRequest"];
+                "multipart/form-data": components["schemas"]["NewTokenRequest"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewToken"];
+                };
+            };
+        };
+    };
+    tokens_destroy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this token. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No response body */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
         };
     };

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-api: list[URLPattern] = []
+from paceline_server.exporting.views import ExportView
+
+api = [path("runs/<int:id>/export/<str:kind>/", ExportView.as_view())]
