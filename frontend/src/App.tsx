@@ -1,10 +1,13 @@
-import { Route, Switch } from "wouter";
+import { Suspense, useEffect } from "react";
+import { Route, Switch, useLocation } from "wouter";
 
 import { ApiError } from "./api/client";
 import { useAccount } from "./api/queries";
-import { Pending } from "./components/Pending";
-import { SignedOut } from "./components/SignedOut";
-import { TopBar } from "./components/TopBar";
+import { Loading, NotFound, Pending } from "./components/Pending";
+import { CrashGuard } from "./frame/CrashGuard";
+import { OfflineBanner } from "./frame/OfflineBanner";
+import { Toasts } from "./frame/Toasts";
+import { TopBar } from "./frame/TopBar";
 import { RunPage } from "./run/RunPage";
 import { RunListPage } from "./runs/RunListPage";
 import { SubmitPage } from "./submit/SubmitPage";
@@ -15,17 +18,31 @@ export function App() {
   return (
     <>
       <TopBar account={signedOut ? undefined : account.data} />
-      <main>{signedOut ? <SignedOut /> : account.data ? <Pages /> : <Pending query={account} />}</main>
+      <OfflineBanner />
+      <main id="main" tabIndex={-1}>
+        {signedOut ? <p>Signed out</p> : account.data ? <Pages /> : <Pending query={account} />}
+      </main>
+      <Toasts />
     </>
   );
 }
 
 function Pages() {
+  const [path] = useLocation();
+  const page = path.split("/", 3).join("/"); // A run's tabs are one page.
+  useEffect(() => void scrollTo(0, 0), [page]);
   return (
-    <Switch>
-      <Route path="/new" component={SubmitPage} />
-      <Route path="/runs/:id">{({ id }) => <RunPage key={id} id={Number(id)} />}</Route>
-      <Route component={RunListPage} />
-    </Switch>
+    <CrashGuard key={page}>
+      <Suspense fallback={<Loading />}>
+        <Switch>
+          <Route path="/" component={RunListPage} />
+          <Route path="/new" component={SubmitPage} />
+          <Route path="/runs/:id/:tab?">{({ id, tab }) => <RunPage id={Number(id)} tab={tab} />}</Route>
+          <Route>
+            <NotFound reason="The dashboard has no such page." />
+          </Route>
+        </Switch>
+      </Suspense>
+    </CrashGuard>
   );
 }

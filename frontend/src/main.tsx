@@ -1,10 +1,10 @@
 import "@fontsource-variable/inter";
-import "uplot/dist/uPlot.min.css";
+import "./styles/tokens.css";
 import "./styles/base.css";
+import "./styles/controls.css";
+import "./styles/feedback.css";
+import "./styles/frame.css";
 import "./styles/runs.css";
-import "./styles/run.css";
-import "./styles/workers.css";
-import "./styles/samples.css";
 import "./styles/submit.css";
 
 import { QueryClientProvider } from "@tanstack/react-query";

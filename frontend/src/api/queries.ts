@@ -6,7 +6,9 @@ import {
   useMutation,
   useQuery,
 } from "@tanstack/react-query";
+import { useSyncExternalStore } from "react";
 
+import { createStore } from "../store";
 import { api, ApiError, unwrap } from "./client";
 import { type Account, type DispatchProfile, hasEnded, type Run, type Uploads } from "./types";
 
@@ -29,15 +31,36 @@ api.use({
   onRequest({ request }) {
     request.headers.set("X-CSRFToken", queryClient.getQueryData<Account>(ACCOUNT)?.csrf_token ?? "");
   },
+  onResponse({ response }) {
+    // A proxy answers 502 or 504 for a server that is away.
+    noteContact(response.status !== 502 && response.status !== 504);
+  },
+  onError({ request }) {
+    if (!request.signal.aborted) noteContact(false);
+  },
 });
+
+const reachable = createStore(true);
+let probe: ReturnType<typeof setInterval> | undefined;
+
+/** While the server is away, keeps asking for it. When it is back, loads again whatever had failed. */
+function noteContact(answered: boolean) {
+  if (answered === reachable.get()) return;
+  reachable.set(answered);
+  clearInterval(probe);
+  if (answered) void queryClient.invalidateQueries({ predicate: ({ state }) => state.status === "error" });
+  else probe = setInterval(checkAccount, 2000);
+}
+
+export const useReachable = () => useSyncExternalStore(reachable.subscribe, reachable.get);
+
+/** Loads again every query whose key begins with "runs". */
+export const refreshRuns = () => void queryClient.invalidateQueries({ queryKey: ["runs"] });
 
 /** Finds out whether the login has ended. */
 export const checkAccount = () => void queryClient.invalidateQueries({ queryKey: ACCOUNT });
 
 export const useAccount = () => useQuery({ queryKey: ACCOUNT, queryFn: () => unwrap(api.GET("/api/v1/account/")) });
-
-export const useSignOut = () =>
-  useMutation({ mutationFn: () => unwrap(api.DELETE("/api/v1/account/")), onSuccess: () => location.assign("/") });
 
 export const useCatalog = () =>
   useQuery({ queryKey: ["catalog"], queryFn: () => unwrap(api.GET("/api/v1/catalog/")), staleTime: Infinity });

@@ -26,3 +26,8 @@ export type SocketMessage =
   | { type: "rewind"; after: number; epoch: number };
 
 export const hasEnded = (run: RunSummary) => run.ended_at !== null;
+
+/** Whether the run's figures may change without anybody's doing. */
+export const isActive = (run: RunSummary) => run.status === "running" || run.status === "queued";
+
+export const maySubmit = (account: Account | undefined) => account !== undefined && account.role !== "viewer";

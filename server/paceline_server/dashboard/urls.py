@@ -8,6 +8,9 @@ api = [path("catalog/", views.CatalogView.as_view())]
 pages = [
     path("", views.page),
     path("new", views.page),
+    path("compare", views.page),
+    path("account", views.page),
     path("runs/<int:pk>", views.page),
+    path("runs/<int:pk>/<slug:tab>", views.page),
     path("favicon.ico", RedirectView.as_view(url=static("dashboard/logo.svg"))),  # For the admin's pages.
 ]

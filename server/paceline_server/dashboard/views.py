@@ -1,3 +1,4 @@
+from functools import cache
 from pathlib import Path
 
 from django.contrib.staticfiles import finders
@@ -15,18 +16,23 @@ from paceline.spec.experiment import ALGORITHMS
 from paceline.spec.metrics import METRICS
 from paceline_server.dashboard.catalog import examples
 
-CONTENT_SECURITY_POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+
+@cache
+def _index() -> bytes | None:
+    """Read the page once: WhiteNoise lists files at the start, and would not find those that a later build names."""
+    file = finders.find("dashboard/index.html")
+    return Path(file).read_bytes() if file else None
 
 
 @require_safe
 @never_cache
-def page(request: HttpRequest, **route: int) -> HttpResponse:
+def page(request: HttpRequest, **route: object) -> HttpResponse:
     """Serve the dashboard, which draws the route itself. It holds no data, so it needs no login."""
-    index = finders.find("dashboard/index.html")
+    index = _index()
     if index is None:
         advice = "The dashboard is not built. Run `make setup` in the checkout, and start the server again."
         return HttpResponse(advice, content_type="text/plain", status=status.HTTP_503_SERVICE_UNAVAILABLE)
-    return HttpResponse(Path(index).read_bytes(), headers={"Content-Security-Policy": CONTENT_SECURITY_POLICY})
+    return HttpResponse(index)
 
 
 class ExampleSerializer(serializers.Serializer):
