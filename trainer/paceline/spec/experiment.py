@@ -1,7 +1,5 @@
 """The experiment spec: one schema for YAML, JSON, Python dicts, REST and the dashboard's form."""
 
-import itertools
-import math
 import os
 import re
 import reprlib
@@ -12,7 +10,6 @@ from typing import Annotated, Any, Literal, cast
 from pydantic import (
     BeforeValidator,
     Field,
-    JsonValue,
     PrivateAttr,
     SerializeAsAny,
     ValidationError,
@@ -21,6 +18,7 @@ from pydantic import (
 )
 from pydantic_core import to_jsonable_python
 
+from paceline.spec import sweeps
 from paceline.spec.defaults import GRPO_BUDGET, GRPO_DEFAULTS, PROFILES, Profile
 from paceline.spec.documents import read_file, with_values
 from paceline.spec.errors import Problem, SpecError
@@ -31,7 +29,6 @@ from paceline.spec.recipes import DispatchSetting
 from paceline.spec.sections import Buffer, Checkpoints, Env, Evaluation, Middleware, Network, Normalize, Stop, Workers
 
 ALGORITHMS = [*PROFILES, GRPOParams.algorithm]
-MAX_RUNS = 256
 Seed = Annotated[Count, Field(lt=2**32)]
 
 
@@ -66,12 +63,14 @@ class BaseSpec(Section):
     threads: PositiveCount | None = Field(None, le=1024, description="CPU threads for updates. Null: by their size.")
     dispatch: DispatchSetting = Field("default", description="A dispatch profile's name, or a recipe for each method.")
     checkpoint: Checkpoints = Checkpoints.model_construct()
-    sweep: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field(
-        {}, description="Values to try for each dotted key: a grid, times the seeds."
+    sweep: dict[str, sweeps.Axis] = Field(
+        {}, max_length=64, description="For each dotted key, a list of values for a grid, or a distribution."
     )
+    search: sweeps.Search = sweeps.Search.model_construct()
 
     _source: dict[str, Any] = PrivateAttr()
     _folder: Path | None = PrivateAttr(None)
+    _point: sweeps.Point = PrivateAttr({})
 
     @field_validator("algorithm")
     @classmethod
@@ -85,35 +84,37 @@ class BaseSpec(Section):
         """Whether any of the runs imports something that the spec names."""
         return any(run.code or run.names_modules for run in self.runs())
 
+    @property
+    def point(self) -> sweeps.Point:
+        """For one of a sweep's runs, its value at each swept key but the seed."""
+        return self._point
+
     def document(self) -> dict[str, Any]:
         """Return the spec as JSON values that parse back to it."""
         if self.sweep:  # A swept key may change other defaults, so they cannot be filled in yet.
             return to_jsonable_python(self._source)
-        unused = {"sweep", "seeds" if self.seeds is None else "seed"}
+        unused = {"sweep", "search", "seeds" if self.seeds is None else "seed"}
         document = self.model_dump(mode="json", exclude=unused)
         return {key: value for key, value in document.items() if value is not None or key != "buffer"}
 
     def runs(self) -> list["AnySpec"]:
         """Return a spec for each seed at each point of the sweep."""
-        axes: dict[str, list[Any]] = self.sweep | ({"seed": self.seeds} if self.seeds else {})
-        if not axes:
+        if not (self.sweep or self.seeds):
             return [cast("AnySpec", self)]
-        if (count := math.prod(map(len, axes.values()))) > MAX_RUNS:
-            raise SpecError.at("sweep" if self.sweep else "seeds", f"makes {count} runs, and the limit is {MAX_RUNS}.")
-        base = {key: value for key, value in self._source.items() if key not in ("sweep", "seeds")}
-        runs = []
-        for values in itertools.product(*axes.values()):
-            point = dict(zip(axes, values, strict=True))
+        plural = {"sweep", "search", "seeds"}
+        base, runs = {key: value for key, value in self._source.items() if key not in plural}, []
+        for point in sweeps.points(self.sweep, self.search, self.seeds):
             label = " ".join(f"{path.rpartition('.')[2]}={value}" for path, value in point.items())
             document = with_values(base, point | {"name": f"{self.name[:100]} {label}"[:200]})
-            if document.keys() & {"sweep", "seeds"}:
-                raise SpecError.at("sweep", "cannot vary sweep or seeds. List the seeds under seeds.")
+            if document.keys() & plural:
+                raise SpecError.at("sweep", "cannot vary sweep, search or seeds. List the seeds under seeds.")
             runs.append(parse_spec(document, self._folder))
+            runs[-1]._point = {key: value for key, value in point.items() if key != "seed"}
         return runs
 
     def conflicts(self) -> list[Problem]:
         """Return the problems that lie between fields."""
-        problems = []
+        problems = sweeps.problems(self.sweep, self.search, self.stop)
         if self.seeds and "seed" in self.model_fields_set:
             problems.append(Problem("seeds", "give seed or seeds, not both."))
         if self.seeds and len(set(self.seeds)) < len(self.seeds):
@@ -152,6 +153,10 @@ class Spec(BaseSpec):
     @property
     def subject(self) -> str:
         return self.env.id
+
+    @property
+    def score_metric(self) -> str:
+        return "eval/return_mean" if self.evaluation.every_steps else "episode/return_mean"
 
     @property
     def names_modules(self) -> bool:
@@ -208,6 +213,10 @@ class LanguageSpec(BaseSpec):
     @property
     def subject(self) -> str:
         return Path(self.model).name
+
+    @property
+    def score_metric(self) -> str:
+        return "eval/reward_mean" if self.evaluation.every_steps else "reward/mean"
 
     @property
     def names_modules(self) -> bool:
