@@ -73,6 +73,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/compare/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Group runs by setting, and give each group's interquartile mean with a 95% bootstrap interval. */
+        get: operations["compare_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/dispatch-modes/": {
         parameters: {
             query?: never;
@@ -257,6 +274,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{id}/diagnoses/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Say what seems to be wrong with the run, with the evidence and a setting to try. */
+        get: operations["runs_diagnoses_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{id}/metrics/": {
         parameters: {
             query?: never;
@@ -300,6 +334,40 @@ export interface paths {
         };
         /** @description List some of what a language model generated for each report, oldest first. */
         get: operations["runs_samples_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/videos/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description List videos of the greedy policy across training. Those that are missing are filmed in the background. */
+        get: operations["runs_videos_list"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/videos/{name}.mp4": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Download one video, or a range of it. */
+        get: operations["runs_videos_.mp4_retrieve"];
         put?: never;
         post?: never;
         delete?: never;
@@ -398,8 +466,17 @@ export interface components {
             histograms: {
                 [key: string]: components["schemas"]["Histogram"];
             };
-            /** Middleware */
+            /**
+             * Middleware
+             * @description Outermost first.
+             */
             middleware: components["schemas"]["MiddlewareStats"][];
+            /**
+             * Top Rows
+             * @description Highest priority first. Empty if the buffer has no priorities.
+             * @default []
+             */
+            top_rows: components["schemas"]["TopRow"][];
         };
         Catalog: {
             algorithms: string[];
@@ -412,6 +489,121 @@ export interface components {
             spec_schema: {
                 [key: string]: unknown;
             };
+        };
+        /** @enum {string} */
+        CodeEnum: "diverged" | "diverging_q" | "entropy_collapse" | "useless_critic" | "stale_data" | "overused_data" | "straggler" | "no_signal" | "truncated_completions";
+        /**
+         * ComparedGroup
+         * @description The seeds of one setting. The lists from `x` to `counts` are equally long, and `x` is alike in all groups.
+         */
+        ComparedGroup: {
+            /** Label */
+            label: string;
+            /** Runs */
+            runs: number[];
+            /**
+             * Settings
+             * @description Its value of each dotted key in which the groups differ.
+             */
+            settings: {
+                [key: string]: unknown;
+            };
+            /** X */
+            x: number[];
+            /**
+             * Iqm
+             * @description The interquartile mean. Null where no run has a value.
+             */
+            iqm: (number | null)[];
+            /**
+             * Low
+             * @description Of the 95% bootstrap interval. Null with fewer than two runs.
+             */
+            low: (number | null)[];
+            /** High */
+            high: (number | null)[];
+            /**
+             * Counts
+             * @description The runs that have a value there.
+             */
+            counts: number[];
+            final: components["schemas"]["FinalScore"];
+        };
+        /** Comparison */
+        Comparison: {
+            /**
+             * Key
+             * @description The metric.
+             */
+            key: string;
+            /** Groups */
+            groups: components["schemas"]["ComparedGroup"][];
+            /** Differences */
+            differences: components["schemas"]["Difference"][];
+        };
+        /** Diagnoses */
+        Diagnoses: {
+            /**
+             * Next
+             * @description There is never a second page.
+             */
+            next: null;
+            /**
+             * Results
+             * @description What holds as of the newest report, the gravest first.
+             */
+            results: components["schemas"]["Diagnosis"][];
+        };
+        /** Diagnosis */
+        Diagnosis: {
+            /** Code */
+            code: components["schemas"]["CodeEnum"];
+            /** Title */
+            title: string;
+            /**
+             * Evidence
+             * @description What was seen, with the figures.
+             */
+            evidence: string;
+            /** Advice */
+            advice: string;
+            /**
+             * Setting
+             * @description The dotted key of the spec to try first.
+             */
+            setting: string;
+            /**
+             * Changes
+             * @description A value to try for it, as a fork takes it. Empty if none is evident.
+             */
+            changes: {
+                [key: string]: unknown;
+            };
+            /**
+             * Metrics
+             * @description The series that show it.
+             */
+            metrics: string[];
+            /**
+             * Severity
+             * @description Critical: the run is unlikely to recover.
+             */
+            severity: components["schemas"]["SeverityEnum"];
+            /**
+             * Since Seq
+             * @description The report from which it has held.
+             */
+            since_seq: number;
+        };
+        /** Difference */
+        Difference: {
+            /** Key */
+            key: string;
+            /**
+             * Values
+             * @description In the order of the groups. Null also where a spec lacks the key.
+             */
+            values: unknown[];
         };
         DispatchMode: {
             readonly id: number;
@@ -454,8 +646,27 @@ export interface components {
             };
             runs: components["schemas"]["RunSummary"][];
         };
-        ExportRefusal: {
-            detail: string;
+        /**
+         * FinalScore
+         * @description Over the last value of each run. The bounds are null for a single run.
+         */
+        FinalScore: {
+            /** Iqm */
+            iqm: number | null;
+            /** Low */
+            low: number | null;
+            /** High */
+            high: number | null;
+            /**
+             * Scores
+             * @description In the order of the group's runs. Null: it has no value yet.
+             */
+            scores: (number | null)[];
+            /**
+             * Complete
+             * @description How many of the runs have succeeded. The others' scores are provisional.
+             */
+            complete: number;
         };
         /** Histogram */
         Histogram: {
@@ -483,11 +694,41 @@ export interface components {
                 [key: string]: components["schemas"]["Series"];
             };
         };
-        /** MiddlewareStats */
+        /**
+         * MiddlewareStats
+         * @description One stage of the buffer. The counts are of rows, and all but `drawable` are since the start.
+         */
         MiddlewareStats: {
             /** Name */
             name: string;
-            /** Stats */
+            /**
+             * Rule
+             * @description What the stage does with its settings, as a sentence.
+             * @default
+             */
+            rule: string;
+            /**
+             * Admitted
+             * @description Rows that came in through it.
+             * @default 0
+             */
+            admitted: number;
+            /**
+             * Evicted
+             * @description Rows that it removed.
+             * @default 0
+             */
+            evicted: number;
+            /**
+             * Drawable
+             * @description Rows now in the buffer that it lets a draw choose from.
+             * @default 0
+             */
+            drawable: number;
+            /**
+             * Stats
+             * @description Figures of its own, such as beta.
+             */
             stats: {
                 [key: string]: number | null;
             };
@@ -685,6 +926,8 @@ export interface components {
             seconds: number[];
             values: (number | null)[];
         };
+        /** @enum {string} */
+        SeverityEnum: "warning" | "critical";
         /**
          * @description * `contiguous` - contiguous
          *     * `round_robin` - round robin
@@ -722,11 +965,80 @@ export interface components {
              */
             readonly last_used_at: string | null;
         };
+        /**
+         * TopRow
+         * @description One of the rows of the highest priority.
+         */
+        TopRow: {
+            /** Index */
+            index: number;
+            /** Priority */
+            priority: number;
+            /**
+             * Age
+             * @description Rows pushed after it.
+             */
+            age: number;
+            /** Use Count */
+            use_count: number;
+            /**
+             * Columns
+             * @description Short text for each: the numbers, or a large array's shape and range.
+             */
+            columns: {
+                [key: string]: string;
+            };
+        };
         UploadRequest: {
             /** @description YAML or JSON, as a field or a file. */
             spec: string;
             code?: string[];
             dataset?: string[];
+        };
+        /**
+         * Video
+         * @description One greedy episode. All of a run's start from the same seed.
+         */
+        Video: {
+            /**
+             * Seq
+             * @description The report whose policy plays.
+             */
+            seq: number;
+            /** Env Steps */
+            env_steps: number;
+            /** Episode Return */
+            episode_return: number | null;
+            /** Episode Length */
+            episode_length: number;
+            /**
+             * Url
+             * @description H.264 in MP4. What a URL gives never changes.
+             */
+            url: string;
+        };
+        /** Videos */
+        Videos: {
+            /**
+             * Next
+             * @description There is never a second page.
+             */
+            next: null;
+            /**
+             * Results
+             * @description Oldest first.
+             */
+            results: components["schemas"]["Video"][];
+            /**
+             * Pending
+             * @description Videos that are still to be filmed. Ask again every few seconds until it is 0.
+             */
+            pending: number;
+            /**
+             * Reason
+             * @description Why there are none, or why some are missing. Otherwise empty.
+             */
+            reason: string;
         };
     };
     responses: never;
@@ -834,6 +1146,36 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Catalog"];
+                };
+            };
+        };
+    };
+    compare_retrieve: {
+        parameters: {
+            query: {
+                /** @description A metric. Empty: the return, or the reward. */
+                key?: string;
+                points?: number;
+                runs: string;
+                /**
+                 * @description * `env_steps` - env_steps
+                 *     * `seconds` - seconds
+                 *     * `updates` - updates
+                 */
+                x?: "env_steps" | "seconds" | "updates";
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Comparison"];
                 };
             };
         };
@@ -1056,7 +1398,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ExportRefusal"];
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
             409: {
@@ -1064,7 +1406,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ExportRefusal"];
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
             422: {
@@ -1072,7 +1414,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ExportRefusal"];
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
             503: {
@@ -1080,7 +1422,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ExportRefusal"];
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
         };
@@ -1147,6 +1489,27 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Run"];
+                };
+            };
+        };
+    };
+    runs_diagnoses_retrieve: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Diagnoses"];
                 };
             };
         };
@@ -1226,6 +1589,57 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SamplesPage"];
+                };
+            };
+        };
+    };
+    runs_videos_list: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Videos"];
+                };
+            };
+        };
+    };
+    "runs_videos_.mp4_retrieve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: number;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "video/mp4": string;
+                };
+            };
+            206: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "video/mp4": string;
                 };
             };
         };

@@ -4,8 +4,9 @@ import math
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+_ALL_FIELDS_SENT = ConfigDict(json_schema_serialization_defaults_required=True)
 Metric = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
 
 
@@ -47,12 +48,32 @@ class Histogram(BaseModel):
 
 
 class MiddlewareStats(BaseModel):
+    """One stage of the buffer. The counts are of rows, and all but `drawable` are since the start."""
+
+    model_config = _ALL_FIELDS_SENT
+
     name: str
-    stats: dict[str, Metric]
+    rule: str = Field("", description="What the stage does with its settings, as a sentence.")
+    admitted: int = Field(0, description="Rows that came in through it.")
+    evicted: int = Field(0, description="Rows that it removed.")
+    drawable: int = Field(0, description="Rows now in the buffer that it lets a draw choose from.")
+    stats: dict[str, Metric] = Field(description="Figures of its own, such as beta.")
+
+
+class TopRow(BaseModel):
+    """One of the rows of the highest priority."""
+
+    index: int
+    priority: float
+    age: int = Field(description="Rows pushed after it.")
+    use_count: int
+    columns: dict[str, str] = Field(description="Short text for each: the numbers, or a large array's shape and range.")
 
 
 class BufferStats(BaseModel):
     """The replay buffer as it stood at report `seq`. The other fields are those of `Buffer.stats()`."""
+
+    model_config = _ALL_FIELDS_SENT
 
     seq: int
     size: int
@@ -67,7 +88,8 @@ class BufferStats(BaseModel):
     dropped_updates: int
     evictions: dict[str, int]
     histograms: dict[str, Histogram]
-    middleware: list[MiddlewareStats]
+    middleware: list[MiddlewareStats] = Field(description="Outermost first.")
+    top_rows: list[TopRow] = Field([], description="Highest priority first. Empty if the buffer has no priorities.")
 
 
 class SampleGroup(BaseModel):

@@ -1,0 +1,1 @@
+"""What can be concluded from runs' metrics: diagnoses of one run, and comparisons of many. It needs only numpy."""
