@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from filelock import FileLock
-from platformdirs import user_data_path
 
-DATA_DIR_VARIABLE = "PACELINE_DATA_DIR"
+from paceline.discovery import DATA_DIR_VARIABLE, find_data_dir
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class DataFolder:
     @classmethod
     def find(cls, path: Path | None = None) -> Self:
         """Return the folder at `path`, or else the one the environment names, or else the user's own."""
-        return cls(Path(path or os.environ.get(DATA_DIR_VARIABLE) or user_data_path("paceline")).expanduser().resolve())
+        return cls(find_data_dir(path))
 
     @property
     def database(self) -> Path:
@@ -56,6 +55,10 @@ class DataFolder:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.database.exists():
             self.database.touch(mode=0o600)
+
+    def select(self) -> None:
+        """Make this the folder that Django's settings find, in this process and its children."""
+        os.environ |= {DATA_DIR_VARIABLE: str(self.root), "DJANGO_SETTINGS_MODULE": "paceline_server.settings"}
 
     def secret_key(self) -> str:
         """Return Django's secret key, which is generated on first use."""

@@ -1,10 +1,14 @@
 """Django's settings, for every process of the server. What may vary is read from PACELINE_* variables."""
 
 import hashlib
+import os
+from typing import Any
 
 import environ
+from django.http.request import split_domain_port
 
 from paceline_server.data_folder import DataFolder
+from paceline_server.operations.addresses import read_url
 
 env = environ.Env()
 env.prefix = "PACELINE_"
@@ -13,8 +17,21 @@ DATA_FOLDER = DataFolder.find()
 DATA_FOLDER.create()
 
 DEBUG = False
-SECRET_KEY = DATA_FOLDER.secret_key()
+SECRET_KEY = os.environ.get("PACELINE_SECRET_KEY") or DATA_FOLDER.secret_key()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ALLOWED_HOSTS", default=[])]
+
+PUBLIC_URL = ""
+if public := read_url("PACELINE_PUBLIC_URL", "https", "http", origin_only=True):
+    PUBLIC_URL = f"{public.scheme}://{public.netloc}".lower()
+    ALLOWED_HOSTS += [split_domain_port(public.netloc)[0]]
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+    if public.scheme == "https":  # Production: a proxy in front does the encryption.
+        CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = True
+        SECURE_HSTS_SECONDS = 365 * 24 * 3600
+        SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+        SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, public.netloc
+        # Programs on the server's own machine go round the proxy. A redirect would come too late to guard a token.
+        SECURE_REDIRECT_EXEMPT = ["^api/", "^(healthz|identity|metrics)$"]
 
 INSTALLED_APPS = [
     "django.contrib.admin",
@@ -33,6 +50,7 @@ INSTALLED_APPS = [
     "paceline_server.experiments",
 ]
 MIDDLEWARE = [
+    "paceline_server.operations.metrics.time_requests",
     "django.middleware.security.SecurityMiddleware",
     "paceline_server.accounts.headers.browser_policies",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -62,7 +80,7 @@ WHITENOISE_USE_FINDERS = True  # Serves the installed packages' files where they
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-DATABASES = {
+DATABASES: dict[str, Any] = {
     "default": {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": DATA_FOLDER.database,
@@ -74,6 +92,10 @@ DATABASES = {
         },
     }
 }
+if postgres := read_url("PACELINE_DATABASE_URL", "postgres", "postgresql", needs=("psycopg", "psycopg_pool")):
+    DATABASES["default"] = env.db_url_config(postgres.geturl()) | {"CONN_HEALTH_CHECKS": True}
+    # Under ASGI each request has a thread of its own, and without a pool each would open a connection.
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 24, "timeout": 15}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTHENTICATION_BACKENDS = ["paceline_server.accounts.throttle.ThrottledBackend"]
@@ -118,17 +140,21 @@ SPECTACULAR_SETTINGS = {
     "SERVE_PERMISSIONS": REST_FRAMEWORK["DEFAULT_PERMISSION_CLASSES"],
 }
 
-CELERY_BROKER_URL = "filesystem://localhost"
-CELERY_BROKER_TRANSPORT = "paceline_server.broker:Transport"
-CELERY_BROKER_TRANSPORT_OPTIONS = {
-    "data_folder_in": str(DATA_FOLDER.broker),
-    "data_folder_out": str(DATA_FOLDER.broker),
-    "control_folder": str(DATA_FOLDER.broker / "control"),
-    "polling_interval": 0.1,
-}
+if redis := read_url("PACELINE_REDIS_URL", "redis", "rediss", needs=("redis",)):
+    CELERY_BROKER_URL = redis.geturl()
+    CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # The worker waits for Redis, however long it is away.
+else:
+    CELERY_BROKER_URL = "filesystem://localhost"
+    CELERY_BROKER_TRANSPORT = "paceline_server.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "data_folder_in": str(DATA_FOLDER.broker),
+        "data_folder_out": str(DATA_FOLDER.broker),
+        "control_folder": str(DATA_FOLDER.broker / "control"),
+        "polling_interval": 0.1,
+    }
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_CONCURRENCY = 2
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = bool(redis)  # For the health check's ping.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_REDIRECT_STDOUTS = False  # Ray needs the real file descriptors.
 

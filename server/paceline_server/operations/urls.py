@@ -1,4 +1,6 @@
-from django.urls import URLPattern
+from django.urls import URLPattern, path
+
+from paceline_server.operations.views import MetricsView
 
 api: list[URLPattern] = []
-pages: list[URLPattern] = []
+pages = [path("metrics", MetricsView.as_view())]
