@@ -123,9 +123,15 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PAGINATION_CLASS": "paceline_server.paging.NewestFirst",
+    "DEFAULT_PARSER_CLASSES": [
+        "paceline_server.json_bodies.JSONParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_PERMISSION_CLASSES": ["paceline_server.accounts.roles.ViewersOnlyRead"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "paceline_server.openapi.Schema",
+    "EXCEPTION_HANDLER": "paceline_server.refusals.handle",
     "UNICODE_JSON": False,  # YAML can spell a lone surrogate, which only an escape can send back.
 }
 SPECTACULAR_SETTINGS = {

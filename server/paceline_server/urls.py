@@ -2,11 +2,13 @@ from channels.auth import AuthMiddlewareStack
 from channels.routing import URLRouter
 from django.contrib import admin
 from django.urls import include, path, re_path
-from drf_spectacular.views import SpectacularAPIView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
+from paceline_server import refusals
 from paceline_server.accounts import urls as accounts
 from paceline_server.accounts.sockets import SocketLogin, refuse
 from paceline_server.dashboard import urls as dashboard
+from paceline_server.discovery import identity
 from paceline_server.dispatch_modes import urls as dispatch_modes
 from paceline_server.experiments import urls as experiments
 from paceline_server.experiments.consumers import RunConsumer
@@ -26,7 +28,9 @@ api = [
     *importing.api,
     *insights.api,
     *operations.api,
-    path("schema/", SpectacularAPIView.as_view()),
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("docs/", SpectacularSwaggerSplitView.as_view()),
+    re_path("^.*/$", refusals.no_such_route),  # Django first adds a missing slash, and so finds a route that there is.
 ]
 
 urlpatterns = [
@@ -34,6 +38,7 @@ urlpatterns = [
     *dashboard.pages,
     *experiments.pages,
     *operations.pages,
+    path("identity", identity),
     path("api/v1/", include(api)),
     path("admin/", admin.site.urls),
 ]

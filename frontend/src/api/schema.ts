@@ -73,6 +73,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/cluster/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Say what the cluster has, what running runs hold of it, and which runs wait. */
+        get: operations["cluster_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/compare/": {
         parameters: {
             query?: never;
@@ -165,7 +182,8 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /** @description List experiments, the newest first. */
+        get: operations["experiments_list"];
         put?: never;
         /** @description Check a spec against its env or dataset, and queue its runs. */
         post: operations["experiments_create"];
@@ -182,9 +200,28 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
+        /** @description One submission, with its runs. */
         get: operations["experiments_retrieve"];
         put?: never;
         post?: never;
+        /** @description Delete an experiment with all its runs, unless one of them is running. */
+        delete: operations["experiments_destroy"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/experiments/check/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Check a spec's keys and values, and queue nothing. This is quick, because no env is built. */
+        post: operations["experiments_check_create"];
         delete?: never;
         options?: never;
         head?: never;
@@ -198,6 +235,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
+        /** @description List runs, by default the newest first. */
         get: operations["runs_list"];
         put?: never;
         post?: never;
@@ -231,13 +269,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
+        /** @description A run: its status, its result so far and its resolved spec. */
         get: operations["runs_retrieve"];
         put?: never;
         post?: never;
-        delete?: never;
+        /** @description Delete a run that is not running, with its reports and files. */
+        delete: operations["runs_destroy"];
         options?: never;
         head?: never;
-        patch?: never;
+        /** @description Set a run's name, tags, notes or priority. */
+        patch: operations["runs_partial_update"];
         trace?: never;
     };
     "/api/v1/runs/{id}/buffer/": {
@@ -247,8 +288,25 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** @description Return the newest statistics and histograms of the run's buffer. */
+        /** @description Return the statistics and histograms of the run's buffer, by default the newest. */
         get: operations["runs_buffer_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/buffer/history/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description List the reports at which a snapshot of the buffer is kept, oldest first. */
+        get: operations["runs_buffer_history_retrieve"];
         put?: never;
         post?: never;
         delete?: never;
@@ -266,8 +324,25 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** @description Stop the run for good. A run that is training gets a moment to write a checkpoint. */
+        /** @description End the run. One that is training gets a moment to write a checkpoint. */
         post: operations["runs_cancel_create"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/checkpoints/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description List the checkpoints that the run has kept, oldest first. */
+        get: operations["runs_checkpoints_retrieve"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -291,6 +366,74 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/runs/{id}/files/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description List the files in the run's folder. */
+        get: operations["runs_files_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/files/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Download one of those files. */
+        get: operations["runs_files_download"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/fork/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Queue a new run of your own that goes on from a checkpoint of this one, with changed settings. */
+        post: operations["runs_fork_create"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/logs/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Return the next piece of what the run printed. */
+        get: operations["runs_logs_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/{id}/metrics/": {
         parameters: {
             query?: never;
@@ -298,10 +441,27 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** @description Return series for drawing. Thinning keeps spikes and gaps. */
+        /** @description Return series for drawing. Thinning keeps both ends, spikes and gaps. */
         get: operations["runs_metrics_retrieve"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/pause/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Have the run write a checkpoint and give back its resources, or take it out of the queue. */
+        post: operations["runs_pause_create"];
         delete?: never;
         options?: never;
         head?: never;
@@ -319,6 +479,40 @@ export interface paths {
         get: operations["runs_reports_retrieve"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/reports.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Download all the run's reports as CSV. */
+        get: operations["runs_reports.csv_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/{id}/resume/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Queue the run to go on from its last checkpoint. One that has succeeded needs a later `stop`. */
+        post: operations["runs_resume_create"];
         delete?: never;
         options?: never;
         head?: never;
@@ -368,6 +562,40 @@ export interface paths {
         };
         /** @description Download one video, or a range of it. */
         get: operations["runs_videos_.mp4_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/runs/export.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Download all the runs that a list would have, as CSV. */
+        get: operations["runs_export.csv_retrieve"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tags/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description List the tags in use, by name. */
+        get: operations["tags_retrieve"];
         put?: never;
         post?: never;
         delete?: never;
@@ -431,6 +659,15 @@ export interface components {
          * @enum {string}
          */
         BalanceByEnum: "rows" | "tokens" | "tokens_squared";
+        BufferMoment: {
+            seq: number;
+            env_steps: number;
+        };
+        BufferMomentPage: {
+            /** Format: uri */
+            next: string | null;
+            results: components["schemas"]["BufferMoment"][];
+        };
         /**
          * BufferStats
          * @description The replay buffer as it stood at report `seq`. The other fields are those of `Buffer.stats()`.
@@ -489,6 +726,48 @@ export interface components {
             spec_schema: {
                 [key: string]: unknown;
             };
+        };
+        Check: {
+            /** @description How many it would queue. */
+            runs: number;
+            /** @description With every default filled in. */
+            spec: {
+                [key: string]: unknown;
+            };
+        };
+        Checkpoint: {
+            /** @description Its files are under checkpoints/NAME/. */
+            name: string;
+            seq: number;
+            iteration: number;
+            env_steps: number;
+            bytes: number;
+            /** @description Only the newest keeps the replay buffer. */
+            has_buffer: boolean;
+        };
+        CheckpointPage: {
+            /** Format: uri */
+            next: string | null;
+            results: components["schemas"]["Checkpoint"][];
+        };
+        Cluster: {
+            /** @description Whether runs can start. */
+            up: boolean;
+            /** Format: double */
+            cpus: number;
+            /** Format: double */
+            gpus: number;
+            /** @description In bytes. */
+            memory: number;
+            /** Format: double */
+            used_cpus: number;
+            /** Format: double */
+            used_gpus: number;
+            used_memory: number;
+            running: number;
+            queued: number;
+            /** @description Its front, in order. */
+            queue: components["schemas"]["QueuedRun"][];
         };
         /** @enum {string} */
         CodeEnum: "diverged" | "diverging_q" | "entropy_collapse" | "useless_critic" | "stale_data" | "overused_data" | "straggler" | "no_signal" | "truncated_completions";
@@ -639,12 +918,31 @@ export interface components {
         Experiment: {
             readonly id: number;
             readonly name: string;
+            owner: string;
             /** Format: date-time */
             readonly created_at: string;
             spec: {
                 [key: string]: unknown;
             };
-            runs: components["schemas"]["RunSummary"][];
+            readonly runs: components["schemas"]["RunSummary"][];
+        };
+        ExperimentSummary: {
+            readonly id: number;
+            readonly name: string;
+            owner: string;
+            /** Format: date-time */
+            readonly created_at: string;
+            run_count: number;
+        };
+        File: {
+            /** @description Within the run's folder. */
+            path: string;
+            bytes: number;
+        };
+        FilePage: {
+            /** Format: uri */
+            next: string | null;
+            results: components["schemas"]["File"][];
         };
         /**
          * FinalScore
@@ -668,6 +966,15 @@ export interface components {
              */
             complete: number;
         };
+        /** @description Refuses a key that it would otherwise ignore. */
+        ForkRequest: {
+            /** @description Its name. By default the newest. */
+            checkpoint?: string | null;
+            /** @description New values by dotted key, such as params.gamma. */
+            changes?: {
+                [key: string]: unknown;
+            };
+        };
         /** Histogram */
         Histogram: {
             /** Edges */
@@ -682,13 +989,19 @@ export interface components {
          * @enum {string}
          */
         KeepTogetherEnum: "none" | "group" | "episode";
+        Log: {
+            /** @description Empty if there is nothing more for now. */
+            text: string;
+            /** @description What to pass as `after` next. */
+            offset: number;
+        };
         LoginRequest: {
             username: string;
             password: string;
         };
         Metrics: {
             epoch: number;
-            /** @description The last report that the series cover. A socket can go on from it. */
+            /** @description The run's newest report at the time. A socket can go on from it. */
             seq: number;
             series: {
                 [key: string]: components["schemas"]["Series"];
@@ -761,6 +1074,11 @@ export interface components {
             next: string | null;
             results: components["schemas"]["DispatchProfile"][];
         };
+        PaginatedExperimentSummaryList: {
+            /** Format: uri */
+            next: string | null;
+            results: components["schemas"]["ExperimentSummary"][];
+        };
         PaginatedRunSummaryList: {
             /** Format: uri */
             next: string | null;
@@ -779,14 +1097,30 @@ export interface components {
             current_password: string;
             new_password: string;
         };
+        /** @description Refuses a key that it would otherwise ignore. */
+        PatchedRunChangeRequest: {
+            name?: string;
+            notes?: string;
+            /** @description They replace those that it has. */
+            tags?: string[];
+            /** @description Among waiting runs, the highest starts first. */
+            priority?: number;
+        };
         Problem: {
-            /** @description The field, such as params.learning_rate. Empty for the spec as a whole. */
+            /** @description The field, such as params.learning_rate. Empty for the input as a whole. */
             path: string;
             message: string;
         };
+        QueuedRun: {
+            id: number;
+            name: string;
+            priority: number;
+            /** @description Why it waits. */
+            reason: string;
+        };
         Refusal: {
             detail: string;
-            problems: components["schemas"]["Problem"][];
+            problems?: components["schemas"]["Problem"][];
         };
         /**
          * @description * `uneven` - uneven
@@ -811,6 +1145,13 @@ export interface components {
             next: string | null;
             results: components["schemas"]["Report"][];
         };
+        /** @description Refuses a key that it would otherwise ignore. */
+        ResumeRequest: {
+            /** @description A later stop, as in a spec. */
+            stop?: {
+                [key: string]: unknown;
+            } | null;
+        };
         /**
          * @description * `viewer` - Viewer: sees every run
          *     * `member` - Member: also submits runs, and changes their own
@@ -818,18 +1159,34 @@ export interface components {
          * @enum {string}
          */
         RoleEnum: "viewer" | "member" | "admin";
+        /** @description A run from `listing.described_runs`. */
         Run: {
             readonly id: number;
             readonly experiment: number;
+            /** @description If it is a fork. */
+            readonly parent: number | null;
             readonly name: string;
-            algorithm: string;
+            readonly tags: string[];
+            owner: string;
+            /** @description Whether you may edit, pause, cancel or delete it. */
+            readonly may_change: boolean;
+            readonly algorithm: string;
             /** @description The env's id, or the language model's name. */
             readonly subject: string;
             seed: number;
+            /** @description Its sweep's value at each dotted key, without the seed. */
+            point: {
+                [key: string]: unknown;
+            };
             stop: components["schemas"]["Stop"];
+            /** @description Among waiting runs, the highest starts first. */
+            readonly priority: number;
             status: components["schemas"]["StatusEnum"];
             /** @description While running: starting, compiling or training. */
             readonly phase: string;
+            /** @description Why the run waits, why it failed, or why its sweep stopped it. */
+            readonly reason: string;
+            readonly pause_requested: boolean;
             readonly cancel_requested: boolean;
             /** Format: date-time */
             readonly created_at: string;
@@ -847,8 +1204,15 @@ export interface components {
             metrics: {
                 [key: string]: number | null;
             };
-            /** @description Why the run waits, why it failed, or why its sweep stopped it. */
-            readonly reason: string;
+            /** @description The metric that says how well the run does. */
+            readonly score_metric: string;
+            /** Format: double */
+            readonly last_score: number | null;
+            /** Format: double */
+            readonly best_score: number | null;
+            /** @description The score's whole curve, in at most 48 numbers. */
+            readonly sparkline: number[];
+            readonly notes: string;
             notices: string[];
             /** @description Attempts so far. Only the newest may write. */
             readonly epoch: number;
@@ -859,10 +1223,16 @@ export interface components {
             readonly cpus: number;
             /** Format: double */
             readonly gpus: number;
+            /** @description An estimate, in bytes. */
+            readonly memory: number;
             readonly compiled: boolean;
             readonly reproducible: boolean;
             readonly weights_sha256: string;
             spec: {
+                [key: string]: unknown;
+            };
+            /** @description The versions and hardware of the newest attempt. */
+            environment: {
                 [key: string]: unknown;
             };
             /** @description Where the spec's recipes came from. */
@@ -872,18 +1242,34 @@ export interface components {
                 [key: string]: number;
             };
         };
+        /** @description A run from `listing.described_runs`. */
         RunSummary: {
             readonly id: number;
             readonly experiment: number;
+            /** @description If it is a fork. */
+            readonly parent: number | null;
             readonly name: string;
-            algorithm: string;
+            readonly tags: string[];
+            owner: string;
+            /** @description Whether you may edit, pause, cancel or delete it. */
+            readonly may_change: boolean;
+            readonly algorithm: string;
             /** @description The env's id, or the language model's name. */
             readonly subject: string;
             seed: number;
+            /** @description Its sweep's value at each dotted key, without the seed. */
+            point: {
+                [key: string]: unknown;
+            };
             stop: components["schemas"]["Stop"];
+            /** @description Among waiting runs, the highest starts first. */
+            readonly priority: number;
             status: components["schemas"]["StatusEnum"];
             /** @description While running: starting, compiling or training. */
             readonly phase: string;
+            /** @description Why the run waits, why it failed, or why its sweep stopped it. */
+            readonly reason: string;
+            readonly pause_requested: boolean;
             readonly cancel_requested: boolean;
             /** Format: date-time */
             readonly created_at: string;
@@ -901,6 +1287,14 @@ export interface components {
             metrics: {
                 [key: string]: number | null;
             };
+            /** @description The metric that says how well the run does. */
+            readonly score_metric: string;
+            /** Format: double */
+            readonly last_score: number | null;
+            /** Format: double */
+            readonly best_score: number | null;
+            /** @description The score's whole curve, in at most 48 numbers. */
+            readonly sparkline: number[];
         };
         SampleGroup: {
             prompt: string;
@@ -923,6 +1317,7 @@ export interface components {
         Series: {
             seq: number[];
             env_steps: number[];
+            updates: number[];
             seconds: number[];
             values: (number | null)[];
         };
@@ -952,6 +1347,16 @@ export interface components {
             seconds: number | null;
             /** Format: double */
             episode_return: number | null;
+        };
+        Tag: {
+            name: string;
+            /** @description How many have it. */
+            runs: number;
+        };
+        TagPage: {
+            /** Format: uri */
+            next: string | null;
+            results: components["schemas"]["Tag"][];
         };
         Token: {
             readonly id: number;
@@ -1066,6 +1471,15 @@ export interface operations {
                     "application/json": components["schemas"]["Account"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     account_destroy: {
@@ -1083,6 +1497,15 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
             };
         };
     };
@@ -1107,6 +1530,15 @@ export interface operations {
                     "application/json": components["schemas"]["Account"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     account_password_create: {
@@ -1129,6 +1561,15 @@ export interface operations {
                 };
                 content?: never;
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     catalog_retrieve: {
@@ -1146,6 +1587,43 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Catalog"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    cluster_retrieve: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Cluster"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
         };
@@ -1178,6 +1656,15 @@ export interface operations {
                     "application/json": components["schemas"]["Comparison"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     dispatch_modes_list: {
@@ -1201,6 +1688,15 @@ export interface operations {
                     "application/json": components["schemas"]["PaginatedDispatchModeList"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     dispatch_modes_retrieve: {
@@ -1221,6 +1717,15 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["DispatchMode"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
         };
@@ -1246,6 +1751,15 @@ export interface operations {
                     "application/json": components["schemas"]["PaginatedDispatchProfileList"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     dispatch_profiles_retrieve: {
@@ -1268,12 +1782,59 @@ export interface operations {
                     "application/json": components["schemas"]["DispatchProfile"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    experiments_list: {
+        parameters: {
+            query?: {
+                /** @description As `next` has it. */
+                cursor?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PaginatedExperimentSummaryList"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     experiments_create: {
         parameters: {
-            query?: never;
-            header?: never;
+            query?: {
+                /** @description Among waiting runs, the highest starts first. */
+                priority?: number;
+            };
+            header?: {
+                /** @description Sending a submission again with the same key returns the first experiment. */
+                "Idempotency-Key"?: string;
+            };
             path?: never;
             cookie?: never;
         };
@@ -1297,15 +1858,8 @@ export interface operations {
                     "application/json": components["schemas"]["Experiment"];
                 };
             };
-            400: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Refusal"];
-                };
-            };
-            403: {
+            /** @description Refused. `detail` says why. */
+            "4XX": {
                 headers: {
                     [name: string]: unknown;
                 };
@@ -1335,24 +1889,122 @@ export interface operations {
                     "application/json": components["schemas"]["Experiment"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    experiments_destroy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this experiment. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No response body */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    experiments_check_create: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    [key: string]: unknown;
+                };
+                "application/yaml": {
+                    [key: string]: unknown;
+                };
+                "multipart/form-data": components["schemas"]["UploadRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Check"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     runs_list: {
         parameters: {
             query?: {
+                /** @description Likewise. */
+                algorithm?: string;
                 /** @description As `next` has it. */
                 cursor?: string;
-                experiment?: number;
+                /** @description Likewise, by id. */
+                experiment?: string;
+                /** @description Any of these, with commas between. */
+                ids?: string;
                 limit?: number;
                 /**
-                 * @description * `queued` - queued
-                 *     * `running` - running
-                 *     * `paused` - paused
-                 *     * `succeeded` - succeeded
-                 *     * `failed` - failed
-                 *     * `cancelled` - cancelled
+                 * @description Nulls come last.
+                 *
+                 *     * `created_at` - created_at
+                 *     * `-created_at` - -created_at
+                 *     * `name` - name
+                 *     * `-name` - -name
+                 *     * `status` - status
+                 *     * `-status` - -status
+                 *     * `env_steps` - env_steps
+                 *     * `-env_steps` - -env_steps
+                 *     * `last_score` - last_score
+                 *     * `-last_score` - -last_score
+                 *     * `best_score` - best_score
+                 *     * `-best_score` - -best_score
                  */
-                status?: "cancelled" | "failed" | "paused" | "queued" | "running" | "succeeded";
+                ordering?: "created_at" | "-created_at" | "name" | "-name" | "status" | "-status" | "env_steps" | "-env_steps" | "last_score" | "-last_score" | "best_score" | "-best_score";
+                /** @description Likewise, by username. */
+                owner?: string;
+                /** @description Words that must each be in the name, algorithm, subject, notes or a tag, or be the id. */
+                search?: string;
+                /** @description Likewise. */
+                status?: string;
+                /** @description All of these. */
+                tag?: string;
             };
             header?: never;
             path?: never;
@@ -1366,6 +2018,15 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PaginatedRunSummaryList"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
         };
@@ -1425,6 +2086,15 @@ export interface operations {
                     "application/json": components["schemas"]["Refusal"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     runs_retrieve: {
@@ -1447,9 +2117,119 @@ export interface operations {
                     "application/json": components["schemas"]["Run"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    runs_destroy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this run. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No response body */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    runs_partial_update: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this run. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["PatchedRunChangeRequest"];
+                "application/x-www-form-urlencoded": components["schemas"]["PatchedRunChangeRequest"];
+                "multipart/form-data": components["schemas"]["PatchedRunChangeRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     runs_buffer_retrieve: {
+        parameters: {
+            query?: {
+                /** @description A report. The reply is the newest snapshot at or before it. */
+                seq?: number;
+            };
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this run. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BufferStats"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    runs_buffer_history_retrieve: {
         parameters: {
             query?: never;
             header?: never;
@@ -1466,7 +2246,16 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["BufferStats"];
+                    "application/json": components["schemas"]["BufferMomentPage"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
         };
@@ -1491,6 +2280,46 @@ export interface operations {
                     "application/json": components["schemas"]["Run"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    runs_checkpoints_retrieve: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this run. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CheckpointPage"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     runs_diagnoses_retrieve: {
@@ -1512,15 +2341,161 @@ export interface operations {
                     "application/json": components["schemas"]["Diagnoses"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    runs_files_retrieve: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this run. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FilePage"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    runs_files_download: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: number;
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    runs_fork_create: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this run. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ForkRequest"];
+                "application/x-www-form-urlencoded": components["schemas"]["ForkRequest"];
+                "multipart/form-data": components["schemas"]["ForkRequest"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Experiment"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    runs_logs_retrieve: {
+        parameters: {
+            query?: {
+                /** @description The offset of the last reply. */
+                after?: number;
+            };
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this run. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Log"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     runs_metrics_retrieve: {
         parameters: {
             query?: {
-                /** @description Names with commas between. Empty: all but those of single workers. */
+                /** @description The first report to cover. */
+                from_seq?: number;
+                /** @description Names with commas between. None: all but those of single workers. */
                 keys?: string;
                 /** @description At most, per series. */
                 points?: number;
+                /** @description The last report to cover. */
+                to_seq?: number;
             };
             header?: never;
             path: {
@@ -1537,6 +2512,46 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Metrics"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    runs_pause_create: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this run. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
         };
@@ -1565,6 +2580,82 @@ export interface operations {
                     "application/json": components["schemas"]["ReportPage"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    "runs_reports.csv_retrieve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    runs_resume_create: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description A unique integer value identifying this run. */
+                id: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ResumeRequest"];
+                "application/x-www-form-urlencoded": components["schemas"]["ResumeRequest"];
+                "multipart/form-data": components["schemas"]["ResumeRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     runs_samples_retrieve: {
@@ -1591,6 +2682,15 @@ export interface operations {
                     "application/json": components["schemas"]["SamplesPage"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     runs_videos_list: {
@@ -1610,6 +2710,15 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Videos"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
         };
@@ -1642,6 +2751,103 @@ export interface operations {
                     "video/mp4": string;
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    "runs_export.csv_retrieve": {
+        parameters: {
+            query?: {
+                /** @description Likewise. */
+                algorithm?: string;
+                /** @description Likewise, by id. */
+                experiment?: string;
+                /** @description Any of these, with commas between. */
+                ids?: string;
+                /**
+                 * @description Nulls come last.
+                 *
+                 *     * `created_at` - created_at
+                 *     * `-created_at` - -created_at
+                 *     * `name` - name
+                 *     * `-name` - -name
+                 *     * `status` - status
+                 *     * `-status` - -status
+                 *     * `env_steps` - env_steps
+                 *     * `-env_steps` - -env_steps
+                 *     * `last_score` - last_score
+                 *     * `-last_score` - -last_score
+                 *     * `best_score` - best_score
+                 *     * `-best_score` - -best_score
+                 */
+                ordering?: "created_at" | "-created_at" | "name" | "-name" | "status" | "-status" | "env_steps" | "-env_steps" | "last_score" | "-last_score" | "best_score" | "-best_score";
+                /** @description Likewise, by username. */
+                owner?: string;
+                /** @description Words that must each be in the name, algorithm, subject, notes or a tag, or be the id. */
+                search?: string;
+                /** @description Likewise. */
+                status?: string;
+                /** @description All of these. */
+                tag?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    tags_retrieve: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TagPage"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     tokens_list: {
@@ -1663,6 +2869,15 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PaginatedTokenList"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
                 };
             };
         };
@@ -1690,6 +2905,15 @@ export interface operations {
                     "application/json": components["schemas"]["NewToken"];
                 };
             };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
         };
     };
     tokens_destroy: {
@@ -1710,6 +2934,15 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
             };
         };
     };

@@ -1,29 +1,33 @@
+"""A run's WebSocket."""
+
 import asyncio
 import contextlib
 import logging
 
 from channels.db import database_sync_to_async
-from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import QueryDict
 
+from paceline_server.accounts.roles import may_change
 from paceline_server.experiments.models import Run
-from paceline_server.experiments.serializers import RunSerializer, SocketQuerySerializer
-from paceline_server.experiments.tail import tail
+from paceline_server.experiments.serializers.records import SocketQuerySerializer
+from paceline_server.experiments.tail import message, tail
 
 logger = logging.getLogger(__name__)
 
 BAD_QUERY, NO_SUCH_RUN, SERVER_ERROR = 4400, 4404, 1011
 
 
-class RunConsumer(AsyncJsonWebsocketConsumer):
+class RunConsumer(AsyncWebsocketConsumer):
     """Sends a run's reports from a cursor on, each once and in order, and its buffer and status as they change."""
 
     sender: asyncio.Task[None] | None = None
+    may_change = False
 
     async def connect(self) -> None:
         await self.accept()
         query = SocketQuerySerializer(data=QueryDict(self.scope["query_string"]))
-        run = await database_sync_to_async(Run.objects.filter(pk=self.scope["url_route"]["kwargs"]["pk"]).first)()
+        run = await self.find_run()
         if run is None:
             await self.close(NO_SUCH_RUN, "There is no such run.")
         elif not query.is_valid():
@@ -33,8 +37,11 @@ class RunConsumer(AsyncJsonWebsocketConsumer):
         else:
             self.sender = asyncio.create_task(self.serve(run.pk, query.validated_data["after"], epoch))
 
-    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None, **kwargs: object) -> None:
-        """Ignore what a client says."""
+    @database_sync_to_async
+    def find_run(self) -> Run | None:
+        run = Run.objects.filter(pk=self.scope["url_route"]["kwargs"]["pk"]).first()
+        self.may_change = run is not None and may_change(self.scope["user"], run.experiment.owner.pk)  # type: ignore[arg-type]
+        return run
 
     async def disconnect(self, code: int) -> None:
         if self.sender:
@@ -58,18 +65,16 @@ class RunConsumer(AsyncJsonWebsocketConsumer):
                 run = snapshot.run
                 if epoch > run.epoch:
                     continue  # The client has heard of a claim that the poller has yet to see.
-                if epoch < run.epoch and seq > run.starts[epoch]:
-                    seq = run.starts[epoch]  # Later attempts went on from here, or from further on.
-                    await self.send_json({"type": "rewind", "after": seq, "epoch": run.epoch})
+                if epoch < run.epoch and seq > (start := min(run.starts[epoch:])):
+                    seq = start
+                    await self.send(message("rewind", after=seq, epoch=run.epoch))
                 epoch = run.epoch
                 async for page in snapshot.pages_after(seq):
-                    await self.send_json({"type": "reports", "reports": page})
-                    seq = page[-1]["seq"]
-                if snapshot.buffer and snapshot.buffer != buffer:
-                    buffer = snapshot.buffer
-                    await self.send_json({"type": "buffer", "buffer": buffer})
+                    await self.send(page.message)
+                    seq = page.last
+                if snapshot.buffer_message not in (None, buffer):
+                    await self.send(buffer := snapshot.buffer_message)
                 # Last, so that a client that stops at a final status has all the reports.
-                current = (run.status, run.phase, run.reason, run.notices, run.cancel_requested, run.epoch)
-                if current != state:
-                    state = current
-                    await self.send_json({"type": "status", "status": run.status, "run": RunSerializer(run).data})
+                if snapshot.state != state:
+                    state, described = snapshot.state, snapshot.description | {"may_change": self.may_change}
+                    await self.send(message("status", status=run.status, run=described))

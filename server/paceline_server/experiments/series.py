@@ -1,63 +1,61 @@
-"""A run's metrics as series, thinned for drawing."""
+"""A run's metrics as arrays of points: whole, or thinned for drawing."""
 
-import itertools
-import math
-from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from paceline_server.experiments.models import Run
+from paceline_server.experiments.models import Run, chunks
+from paceline_server.experiments.models.chunks import CHUNK_REPORTS, OUTLINE_POINTS, PLACES, POINT
+from paceline_server.experiments.thinning import Points, thin
 
-AXES = ("seq", "env_steps", "seconds")
-
-
-def is_of_one_worker(metric: str) -> bool:
-    """Whether it is one such as dispatch/learner_0/rows. There may be hundreds, each since the last report."""
-    return metric.startswith("dispatch/") and metric.count("/") == 2
+Series = dict[str, Points]
+"""By metric, records of seq, iteration, env_steps, updates, seconds and value. A report without it has no record."""
 
 
-def thin(values: NDArray[np.float64], points: int) -> NDArray[np.intp]:
-    """Return the indices of at most `points` values that draw like all of them. NaN marks a gap.
-
-    Those are both ends, and from each of equal stretches the lowest, the highest and the first gap.
-    """
-    if len(values) <= points:
-        return np.arange(len(values))
-    gaps = np.isnan(values)
-    lows, highs = np.where(gaps, np.inf, values), np.where(gaps, -np.inf, values)
-    stretches = (points - 2) // (3 if gaps.any() else 2)
-    kept = [0, len(values) - 1]
-    for start, end in itertools.pairwise(np.linspace(0, len(values), stretches + 1, dtype=int)):
-        kept += [start + lows[start:end].argmin(), start + highs[start:end].argmax()]
-        if gaps[start:end].any():
-            kept.append(start + gaps[start:end].argmax())
-    return np.unique(kept)
+def read_series(run: Run, keys: Collection[str] = (), first: int = 1, last: int | None = None) -> Series:
+    """Return every point of the metrics `keys`, or of all but single workers', from report `first` to `last`."""
+    return _read(run, _chosen(run, keys), *_bounds(run, first, last))
 
 
-def read_series(run: Run, keys: Collection[str], points: int) -> dict[str, dict[str, list[Any]]]:
-    """Return the metrics in `keys`, or all but single workers', up to report `run.seq`. Each has `values` and AXES."""
-    places = array("d")
-    found: dict[str, tuple[array[int], array[float]]] = defaultdict(lambda: (array("q"), array("d")))
-    reports = run.reports.filter(seq__lte=run.seq).order_by("seq").values_list(*AXES, "metrics")
-    for row, (*place, metrics) in enumerate(reports.iterator()):
-        places.extend(place)
-        for key, value in metrics.items():
-            if key in keys if keys else not is_of_one_worker(key):
-                rows, values = found[key]
-                rows.append(row)
-                values.append(math.nan if value is None else value)
-    series = {}
-    for key, (rows, values) in found.items():
-        kept = thin(np.asarray(values), points)
-        seq, env_steps, seconds = np.reshape(places, (-1, len(AXES)))[np.asarray(rows)[kept]].T
-        series[key] = {
-            "seq": seq.astype(int).tolist(),
-            "env_steps": env_steps.astype(int).tolist(),
-            "seconds": seconds.tolist(),
-            "values": [None if math.isnan(values[index]) else values[index] for index in kept],
-        }
-    return series
+def read_thinned(run: Run, keys: Collection[str], points: int, first: int = 1, last: int | None = None) -> Series:
+    """Likewise, with at most `points` points for each metric. Thinning keeps both ends, spikes and gaps."""
+    keys, (first, last) = _chosen(run, keys), _bounds(run, first, last)
+
+    def read(packed: int) -> Series:
+        whole = range(-((1 - first) // CHUNK_REPORTS), min(last, packed) // CHUNK_REPORTS)
+        if not whole:
+            return _read(run, keys, first, last)
+        before, after = (first, whole.start * CHUNK_REPORTS), (whole.stop * CHUNK_REPORTS + 1, last)
+        return chunks.joined([_read(run, keys, *before), _outline(run, keys, whole, points), _read(run, keys, *after)])
+
+    return {key: thin(series, points) for key, series in sorted(chunks.steadily(run, read).items())}
+
+
+def _chosen(run: Run, keys: Collection[str]) -> Collection[str]:
+    return keys or [name for name in chunks.metric_names(run) if not chunks.is_of_one_worker(name)]
+
+
+def _bounds(run: Run, first: int, last: int | None) -> tuple[int, int]:
+    return min(max(first, 1), run.seq + 1), run.seq if last is None else min(last, run.seq)
+
+
+def _read(run: Run, keys: Collection[str], first: int, last: int, at_most: int | None = None) -> Series:
+    if first > last or not keys:
+        return {}
+    columns = chunks.read_columns(run, keys, first, last)
+    places = columns.pop(PLACES)
+    return {key: chunks.placed(thin(own, at_most) if at_most else own, places) for key, own in columns.items()}
+
+
+def _outline(run: Run, keys: Collection[str], numbers: range, points: int) -> Series:
+    """Return enough of these chunks to choose `points` points from. Their outlines do, unless those are too few."""
+    outlines, lengths = defaultdict(list), Counter[str]()
+    found = run.chunks.filter(number__range=(numbers[0], numbers[-1]), key__in=set(keys) - {PLACES})
+    for key, length, outline in found.order_by("number").values_list("key", "length", "outline"):
+        outlines[key].append(outline)
+        lengths[key] += length
+    series = {key: np.frombuffer(b"".join(own), POINT) for key, own in outlines.items()}
+    plenty = points * CHUNK_REPORTS // OUTLINE_POINTS
+    coarse = [key for key, outline in series.items() if len(outline) < lengths[key] < plenty]
+    return series | _read(run, coarse, numbers.start * CHUNK_REPORTS + 1, numbers.stop * CHUNK_REPORTS, 4 * points)

@@ -10,39 +10,70 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, InterfaceError, connection
 
+from paceline_server.experiments.listing import described_runs
 from paceline_server.experiments.models import BufferSnapshot, Run
+from paceline_server.experiments.serializers.runs import RunSerializer
+from paceline_server.json_bodies import encode
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.025
+IDLE_POLL_SECONDS = 0.1  # While none of the watched runs is running.
 PAGE = 500
+_STATE = (
+    *("status", "phase", "reason", "notices", "epoch", "pause_requested", "cancel_requested"),
+    *("name", "notes", "priority", "spec", "environment"),
+)
 
 # One thread, so that its database connection stays open between polls.
 _reader = ThreadPoolExecutor(1, "tail")
 
 
+def message(kind: str, **fields: Any) -> str:
+    return encode({"type": kind, **fields}).decode()
+
+
+class Page(NamedTuple):
+    """The reports from `first` to `last`, as a message."""
+
+    first: int
+    last: int
+    message: str
+
+
 @dataclass(frozen=True)
 class Snapshot:
-    """A run at one revision. `recent` holds its reports since the snapshot before, for readers that have kept up."""
+    """A run at one revision, with messages that are encoded once for all its readers."""
 
     run: Run
-    buffer: dict[str, Any] | None
-    recent: list[dict[str, Any]]
+    buffer_message: str | None
+    recent: Page | None
+    """The reports since the snapshot before, for readers that have kept up."""
 
-    async def pages_after(self, seq: int) -> AsyncIterator[list[dict[str, Any]]]:
+    @cached_property
+    def state(self) -> list[Any]:
+        """What a status message is sent for. It leaves out the progress, which reports tell."""
+        return [*(getattr(self.run, name) for name in _STATE), {tag.name for tag in self.run.tags.all()}]
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        return dict(RunSerializer(self.run).data)
+
+    async def pages_after(self, seq: int) -> AsyncIterator[Page]:
         while seq < self.run.seq:
             page = self.recent
-            if not page or page[0]["seq"] != seq + 1:
-                page = await _read(self.run.reports_after, seq, PAGE)
+            if not page or page.first != seq + 1:
+                page = await _read(_page_after, self.run, seq)
             if not page:
                 return  # The run was rewound just now, as the next snapshot will say.
             yield page
-            seq = page[-1]["seq"]
+            seq = page.last
 
 
 @dataclass
@@ -84,33 +115,40 @@ class Tail:
         while feeds := dict(self._feeds):
             try:
                 changes = await _read(_changes, {run_id: feed.snapshot for run_id, feed in feeds.items()})
-            except DatabaseError:
+            except (DatabaseError, InterfaceError):
                 logger.exception("Cannot read the runs that sockets watch")
-                changes = {}
+                await asyncio.sleep(1)
+                continue
             for run_id, snapshot in changes.items():
                 feeds[run_id].snapshot = snapshot
                 for changed in feeds[run_id].readers:
                     changed.set()
-            await asyncio.sleep(POLL_SECONDS)
+            busy = any(feed.snapshot and feed.snapshot.run.is_running for feed in feeds.values())
+            await asyncio.sleep(POLL_SECONDS if busy else IDLE_POLL_SECONDS)
 
 
 def _changes(known: dict[int, Snapshot | None]) -> dict[int, Snapshot | None]:
     """Return a new snapshot of each run that has changed, and None for each that is gone."""
-    runs = {run.pk: run for run in Run.objects.filter(pk__in=known)}
-    changes: dict[int, Snapshot | None] = dict.fromkeys(known.keys() - runs.keys())
-    for run_id, run in runs.items():
-        last = known[run_id]
-        if last is None or last.run.revision != run.revision:
-            recent = run.reports_after(last.run.seq, PAGE) if last else []
-            changes[run_id] = Snapshot(run, BufferSnapshot.newest(run), recent)
+    revisions = dict(Run.objects.filter(pk__in=known).values_list("pk", "revision"))
+    changed = [pk for pk, last in known.items() if last is None or last.run.revision != revisions.get(pk)]
+    changes: dict[int, Snapshot | None] = dict.fromkeys(changed)
+    for run in described_runs().filter(pk__in=changed) if changed else ():
+        last, buffer = known[run.pk], BufferSnapshot.newest(run)
+        recent = _page_after(run, last.run.seq) if last else None
+        changes[run.pk] = Snapshot(run, message("buffer", buffer=buffer) if buffer else None, recent)
     return changes
+
+
+def _page_after(run: Run, seq: int) -> Page | None:
+    reports = run.reports_after(seq, PAGE)
+    return Page(reports[0]["seq"], reports[-1]["seq"], message("reports", reports=reports)) if reports else None
 
 
 async def _read(query: Callable[..., T], *arguments: Any) -> T:
     def attempt() -> T:
         try:
             return query(*arguments)
-        except DatabaseError:
+        except (DatabaseError, InterfaceError):
             connection.close()  # The next query opens a new one.
             raise
 

@@ -14,6 +14,7 @@ from django.utils import timezone
 from paceline.spec import events
 from paceline.spec.events import Status
 from paceline_server.experiments.models import records
+from paceline_server.experiments.models.chunks import Chunk, read_reports
 from paceline_server.experiments.models.experiments import Conflict, Experiment
 
 ACTIVE = (Status.QUEUED, Status.RUNNING)
@@ -87,6 +88,7 @@ class Run(models.Model):
 
     tags: models.Manager["Tag"]
     reports: models.Manager["records.Report"]
+    chunks: models.Manager["Chunk"]
     buffer_snapshots: models.Manager["records.BufferSnapshot"]
     samples: models.Manager["records.Samples"]
 
@@ -131,8 +133,7 @@ class Run(models.Model):
 
     def reports_after(self, seq: int, limit: int) -> list[dict[str, Any]]:
         """Return the reports that follow `seq`, as far as this copy of the run knows of them."""
-        reports = self.reports.filter(seq__gt=seq, seq__lte=self.seq).order_by("seq")
-        return list(reports.values(*events.Report.model_fields)[:limit])
+        return read_reports(self, seq + 1, min(seq + limit, self.seq))
 
     def samples_after(self, seq: int, limit: int) -> list[dict[str, Any]]:
         """Return the samples of the reports that follow `seq`, as far as this copy of the run knows of them."""

@@ -1,0 +1,1 @@
+"""What the API and the sockets say. The dashboard's types are generated from these."""
