@@ -95,3 +95,20 @@ def test_clipped_rewards_are_learnt_from_while_episodes_report_the_real_ones():
     ((fragment,),) = collect("simple_q", env("Count", length=4, rewards=[5, -7, 0, 9]) | {"clip_rewards": True})
     assert fragment.batch["rewards"].tolist() == [1, -1, 0, 1]
     assert fragment.episodes == [(0, 7, 4)]
+
+
+def test_ornstein_uhlenbeck_noise_drifts_across_fragments_and_restarts_with_each_episode():
+    params = {"noise_type": "ornstein_uhlenbeck", "noise_theta": 0.4, "noise_dt": 0.25, "exploration_noise": 0.2}
+    settings = {"id": "Pendulum-v1", "kwargs": {"max_episode_steps": 3}}
+    (fragments,) = collect("ddpg", settings, rounds=3, num_envs=1000, params=params | {"train_every": 2000})
+    noise = joined(fragments)["actions"].reshape(6, 1000)
+    # Each step keeps 1 - 0.4 * 0.25 of the last, and adds a deviation of 0.2 * sqrt(0.25).
+    assert noise.std(1) == pytest.approx(0.1 * np.sqrt([1, 1.81, 1 + 0.81 * 1.81] * 2), rel=0.08)
+    assert np.polyfit(noise[1], noise[2], 1)[0] == pytest.approx(0.9, abs=0.07)
+
+
+def test_random_steps_may_outlast_the_wait_for_the_first_update():
+    params = {"train_every": 100, "learning_starts": 0, "exploration_noise": 0}
+    for random_steps, random in ((None, False), (10**9, True)):
+        (fragments,) = collect("ddpg", "Pendulum-v1", params=params | {"random_steps": random_steps})
+        assert joined(fragments)["actions"].any() == random

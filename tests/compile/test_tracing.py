@@ -20,6 +20,8 @@ CASES += [
     ("appo", "discrete", LSTM),
     ("dqn", "discrete", {"env": env("Match", observations="image_and_vector"), "normalize": {"observations": True}}),
     ("sac", "box", {"precision": "bf16"}),
+    ("sac", "box", {"params": {"state_dependent_noise": True, "optimizer": "rmsprop", "critic_learning_rate": 0.01}}),
+    ("ppo", "box", {"params": {"state_dependent_noise": True, "kl_coef": 0.2, "kl_target": 0.01, "max_value_loss": 1}}),
 ]
 
 

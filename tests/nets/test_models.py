@@ -66,3 +66,16 @@ def test_acting_step_by_step_sees_what_learning_sees_over_whole_sequences():
     rows = [torch.tensor(part).flatten(0, 1) for part in parts]
     unrolled = model.unroll(on_torch, rows, list(map(torch.tensor, start)), torch.tensor(ended))
     np.testing.assert_allclose(unrolled.reshape(2, 5, -1), np.stack(stepped, 1), atol=1e-3)
+
+
+def test_actor_and_critic_have_their_own_widths_behind_the_layers_that_they_share():
+    _, w, _, _ = build("ppo", network={"shared_hidden": [5], "hidden": [6], "critic_hidden": [7, 8]})
+    shapes = [array.shape for name, array in w.items() if name.endswith("weight")]
+    assert shapes == [(1, 5), (5, 6), (6, 3), (5, 7), (7, 8), (8, 1)]
+
+
+@pytest.mark.parametrize(("initialization", "orthogonal"), [("orthogonal", True), ("uniform", False)])
+def test_weights_start_as_the_spec_says(initialization, orthogonal):
+    model, _, _, rng = build("ppo", network={"initialization": initialization})
+    weight = model.bind(model.layout.initial(rng))["policy.actor.1.weight"]
+    assert np.allclose(weight @ weight.T, 2 * np.eye(64), atol=1e-4) == orthogonal

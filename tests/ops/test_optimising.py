@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from paceline.ops import losses
-from paceline.ops.adam import AdamState, adam, clip_norm
+from paceline.ops.adam import AdamState, adam, clip_norm, rmsprop, rmsprop_tf
 from paceline.ops.moments import Moments
 
 
@@ -38,3 +38,22 @@ def test_merged_moments_are_those_of_all_the_rows_even_far_from_zero():
         merged = merged.merge(Moments.of(part))
     np.testing.assert_allclose(merged.mean, rows.mean(0))
     np.testing.assert_allclose(merged.variance, rows.var(0), rtol=1e-6)
+
+
+def test_rmsprop_follows_torchs_own():
+    torch.manual_seed(0)
+    reference = torch.nn.Parameter(torch.randn(20))
+    optimizer = torch.optim.RMSprop([reference], lr=0.01, eps=1e-5)
+    state = AdamState(reference.detach().clone(), torch.zeros(20), torch.zeros(20), torch.zeros(2))
+    for gradient in torch.randn(50, 20):
+        state, reference.grad = rmsprop(state, gradient, torch.tensor(0.01), 1e-5), gradient
+        optimizer.step()
+    torch.testing.assert_close(state.parameters, reference.detach())
+
+
+def test_tensorflows_rmsprop_starts_from_a_mean_square_of_one():
+    state = AdamState(torch.zeros(1), torch.zeros(1), torch.zeros(1), torch.zeros(2))
+    for _ in range(2):
+        state = rmsprop_tf(state, torch.tensor([3.0]), torch.tensor(1.0), 0.1)
+    # The mean square is 0.99 + 0.01 * 9 = 1.08, and then 0.99 * 1.08 + 0.09.
+    assert state.parameters.item() == pytest.approx(-3 / (1.08 + 0.1) ** 0.5 - 3 / (1.1592 + 0.1) ** 0.5)

@@ -28,11 +28,21 @@ SPECS = {
     "ddpg": {"env": "Pendulum-v1", "params": REPLAY | {"train_every": 7, "n_step": 3}},
     "td3": {"env": "Pendulum-v1", "params": REPLAY | {"train_every": 3}, "num_envs": 2},
     "sac": {"env": "Pendulum-v1", "params": REPLAY, "evaluation": {"every_steps": 30, "episodes": 1}},
+    "ppo tuned": {
+        "env": "Pendulum-v1",
+        "params": {"rollout_length": 2, "epochs": 2, "state_dependent_noise": True, "optimizer": "rmsprop_tf"}
+        | {"kl_coef": 1, "kl_target": 1e-4},
+    },
+    "ddpg drifting": {"env": "Pendulum-v1", "params": REPLAY | {"noise_type": "ornstein_uhlenbeck"}},
+    "sac episodic": {
+        "env": {"id": "Pendulum-v1", "kwargs": {"max_episode_steps": 2}},
+        "params": REPLAY | {"train_every_episodes": 1, "updates_after_episodes": 1, "state_dependent_noise": True},
+    },
 }
 
 
-def spec(algorithm, iterations, **more):
-    return BASE | SPECS.get(algorithm, {}) | {"algorithm": algorithm, "stop": {"iterations": iterations}} | more
+def spec(case, iterations, **more):
+    return BASE | SPECS.get(case, {}) | {"algorithm": case.split()[0], "stop": {"iterations": iterations}} | more
 
 
 @pytest.fixture(scope="module")

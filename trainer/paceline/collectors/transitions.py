@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from paceline.collectors.collector import Collector, Fragment
+from paceline.collectors.drift import Drift
 from paceline.data import SampleBatch
 from paceline.envs.rollout import Rollout
 from paceline.nets.layers import REWARD_SCALE
@@ -12,7 +13,7 @@ from paceline.nets.models import GreedyModel, OffPolicyModel
 from paceline.ops.returns import n_step, td_target
 from paceline.plan import Plan
 from paceline.spec import Spec
-from paceline.spec.params import QParams, ReplayParams
+from paceline.spec.params import DeterministicParams, QParams, ReplayParams
 
 
 class TransitionCollector(Collector):
@@ -21,17 +22,23 @@ class TransitionCollector(Collector):
     def __init__(self, spec: Spec, plan: Plan) -> None:
         super().__init__(spec, plan)
         assert isinstance(spec.params, ReplayParams)
-        self.params = spec.params
+        self.params = params = spec.params
+        self._random_steps = params.learning_starts if params.random_steps is None else params.random_steps
+        self._drift = None
+        if isinstance(params, DeterministicParams) and params.noise_type == "ornstein_uhlenbeck":
+            self._drift = Drift(spec.num_envs, self.spaces.actions.width, params.noise_theta, params.noise_dt)
         self._pending: list[np.ndarray] = []
         """The last n - 1 steps, whose sums reach into the next rollout."""
         observations = self.spaces.observations
         self._names = ["rewards", "discounts", "actions", *observations.columns, *observations.next_columns]
 
     def episode_state(self) -> Any:
-        return self._pending
+        return {"pending": self._pending, "drift": self._drift.value if self._drift else None}
 
     def restore_episodes(self, state: Any) -> None:
-        self._pending = state
+        self._pending = state["pending"]
+        if self._drift and state["drift"] is not None:
+            self._drift.value = state["drift"]
 
     def exploration(self, env_steps: int) -> Any:
         schedule = self.params.exploration
@@ -39,12 +46,25 @@ class TransitionCollector(Collector):
 
     def fill(self, fragment: Fragment, rollout: Rollout, env_steps: int) -> None:
         model, w, shape = self.model, self.weights, rollout.rewards.shape
-        if env_steps < self.params.learning_starts:
+        if env_steps < self._random_steps:
             self.play(rollout, self.spaces.actions.random(self.rng, *shape).__getitem__)
+        elif self._drift:
+            self._play_drifting(rollout, self._drift, model.noise(self.rng, shape, self.exploration(env_steps)))
         else:
             noise = model.noise(self.rng, shape, self.exploration(env_steps))
             self.play(rollout, lambda step: model.act(w, model.encoder(w, rollout.observation(step)), noise[step]))
         fragment.batch = self._transitions(rollout)
+
+    def _play_drifting(self, rollout: Rollout, drift: Drift, shocks: np.ndarray) -> None:
+        model, w = self.model, self.weights
+
+        def choose(step: int) -> np.ndarray:
+            if step:
+                drift.restart(rollout.ended[step - 1])
+            return model.act(w, model.encoder(w, rollout.observation(step)), drift.step(shocks[step]))
+
+        self.play(rollout, choose)
+        drift.restart(rollout.ended[-1])
 
     def _transitions(self, rollout: Rollout) -> SampleBatch | None:
         n, parts = self.params.n_step, len(rollout.observations)

@@ -5,7 +5,12 @@ import importlib.util
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+from paceline.spec.sections import Custom
 
 Sources = dict[Path, bytes]
 
@@ -71,6 +76,26 @@ def import_code(sources: Sources) -> None:
                 if file == path.parent / f"{top}.py" or file.is_relative_to(path.parent / top):
                     _Loaded.modules.add(name)
     _Loaded.sources = dict(sources)
+
+
+def imported_code() -> Sources:
+    """Return the files that this process holds, for a worker to import in its turn."""
+    return _Loaded.sources
+
+
+def find(custom: Custom) -> Any:
+    """Return what a spec names as module:Name. The spec's `code` must have been imported."""
+    module, _, name = custom.id.partition(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def build(custom: Custom, *args: Any) -> Any:
+    return find(custom)(*args, **custom.kwargs)
+
+
+def builder(custom: Custom | None, default: Callable[..., Any]) -> Callable[..., Any]:
+    """Return what builds the user's part, or else `default`. It can travel to a worker ahead of the user's code."""
+    return partial(build, custom) if custom else default
 
 
 def read_code(paths: list[Path]) -> Sources:

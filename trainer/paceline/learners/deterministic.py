@@ -9,7 +9,7 @@ from paceline.learners.learner import Columns, Loss, Objective, floats
 from paceline.learners.replay import ReplayLearner
 from paceline.nets.models import DeterministicActorCritic
 from paceline.nets.weights import Weights
-from paceline.ops.losses import mean
+from paceline.ops.losses import huber, mean
 from paceline.spec import Spec
 from paceline.spec.params import DeterministicParams
 
@@ -21,7 +21,7 @@ class DeterministicLearner(ReplayLearner):
     def __init__(self, spec: Spec, model: DeterministicActorCritic, rng: np.random.Generator) -> None:
         super().__init__(spec, model, rng)
         assert isinstance(spec.params, DeterministicParams)
-        self.model = model
+        self.model, self._penalty = model, huber if spec.params.huber_loss else torch.square
         self.objectives = (
             Objective("critic", self._critic_loss),
             Objective("actor", self._actor_loss, self._finish, every=spec.params.policy_delay),
@@ -41,7 +41,7 @@ class DeterministicLearner(ReplayLearner):
         next_actions = model.act(target, model.encoder(target, following), noise)
         next_values = model.critics.lowest(target, following, next_actions)
         values = model.critics(w, self.observation(batch), batch["actions"])
-        return self.value_loss(batch, w, values, next_values, torch.square)
+        return self.value_loss(batch, w, values, next_values, self._penalty)
 
     def _actor_loss(self, state: Tensors, batch: Tensors, w: Weights) -> Loss:
         model, observation = self.model, self.observation(batch)

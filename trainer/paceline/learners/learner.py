@@ -15,7 +15,7 @@ from paceline.data import SampleBatch
 from paceline.nets.models import Model
 from paceline.nets.torch_backend import TorchBackend
 from paceline.nets.weights import Weights
-from paceline.ops.adam import AdamState, adam, clip_norm
+from paceline.ops.adam import OPTIMIZERS, AdamState, clip_norm
 from paceline.spec import Spec
 from paceline.spec.fields import Schedule
 
@@ -49,7 +49,7 @@ class Objective(NamedTuple):
 class Learner(ABC):
     """The state holds each group of weights under its name, with `GROUP.mean`, `GROUP.target` and so on beside it.
 
-    A loss may branch on a setting only if that is a switch or null. It reads every number from `hyper`, so that one
+    A loss may branch on a setting only if that is a switch, a word or null. It reads every number from `hyper`, so that one
     compiled step serves a whole sweep.
     """
 
@@ -57,7 +57,6 @@ class Learner(ABC):
     """The groups that have an optimiser."""
     targets: ClassVar[tuple[str, ...]] = ()
     """The groups that have a lagging copy."""
-    adam_epsilon: ClassVar[float] = 1e-8
     objectives: tuple[Objective, ...]
 
     def __init__(self, spec: Spec, model: Model, rng: np.random.Generator) -> None:
@@ -74,6 +73,10 @@ class Learner(ABC):
     @abstractmethod
     def columns(self, rows: int) -> Columns:
         """Return an array for each column that the losses read, in a batch of this many env steps."""
+
+    def initial_state(self) -> dict[str, np.ndarray]:
+        """Return further entries of the state. An objective's `finish` may change them, and checkpoints keep them."""
+        return {}
 
     def complete(self, batch: SampleBatch) -> None:
         """Add the columns that do not come from a collector."""
@@ -111,7 +114,8 @@ class Learner(ABC):
         w, names = self.weights(state, *self.trained), list(self.layout.groups[objective.group])
         w.update({name: w[name].detach().requires_grad_() for name in names})
         loss = objective.loss(state, batch, w)
-        gradient = torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss.value, [w[n] for n in names])])
+        parts = torch.autograd.grad(loss.value, [w[name] for name in names], materialize_grads=True)
+        gradient = torch.cat([part.reshape(-1) for part in parts])
         errors = {"td_errors": loss.td_errors} if self.prioritised and loss.td_errors is not None else {}
         return gradient, {name: value.detach() for name, value in loss.sums.items()}, errors
 
@@ -125,12 +129,17 @@ class Learner(ABC):
 
     def descend(self, state: Tensors, group: str, gradient: Tensor) -> tuple[Tensors, Tensor]:
         """Return the changes that one optimiser step makes, and the gradient's norm before clipping."""
-        hyper, norm = self.hyper(state), torch.linalg.vector_norm(gradient)
+        hyper = self.hyper(state)
+        if "weight_decay" in self.schedules:
+            gradient = gradient + hyper.weight_decay * state[group]
+        norm = torch.linalg.vector_norm(gradient)
         if self.spec.params.max_grad_norm is not None:
             gradient = clip_norm(gradient, norm, hyper.max_grad_norm)
         names = (group, f"{group}.mean", f"{group}.square", f"{group}.filled")
-        after = adam(AdamState(*(state[name] for name in names)), gradient, hyper.learning_rate, self.adam_epsilon)
-        return dict(zip(names, after, strict=True)), norm
+        before = AdamState(*(state[name] for name in names))
+        rate = getattr(hyper, f"{group}_learning_rate", hyper.learning_rate)
+        after = OPTIMIZERS[self.spec.params.optimizer](before, gradient, rate, hyper.optimizer_epsilon)
+        return {name: new for name, old, new in zip(names, before, after, strict=True) if new is not old}, norm
 
 
 @lru_cache(maxsize=8)

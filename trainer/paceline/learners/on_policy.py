@@ -13,7 +13,6 @@ from paceline.spec import Spec
 
 class OnPolicyLearner(Learner):
     trained = ("policy",)
-    adam_epsilon = 1e-5
 
     def __init__(self, spec: Spec, model: ActorCritic, rng: np.random.Generator) -> None:
         super().__init__(spec, model, rng)
@@ -34,9 +33,10 @@ class OnPolicyLearner(Learner):
         terms = {"loss/policy": policy_loss, "loss/value": errors.square(), "policy/entropy": entropy}
         terms |= {"value/mean": values, "error": errors, "target": targets, "target_square": targets.square()}
         sums = {name: mean(term, share) for name, term in terms.items()}
-        value = (
-            sums["loss/policy"] + hyper.value_coef * sums["loss/value"] - hyper.entropy_coef * sums["policy/entropy"]
-        )
+        value_loss = sums["loss/value"]
+        if "max_value_loss" in self.schedules:
+            value_loss = mean(terms["loss/value"].clamp(max=hyper.max_value_loss), share)
+        value = sums["loss/policy"] + hyper.value_coef * value_loss - hyper.entropy_coef * sums["policy/entropy"]
         return Loss(value, sums)
 
     def _finish(self, state: Tensors, sums: Tensors) -> tuple[Tensors, Tensors]:

@@ -36,9 +36,9 @@ class PolicyGradientLearner(OnPolicyLearner):
         if isinstance(self.spec.params, PPOParams):
             # Rows that only fill up the batch have no share, but an infinite ratio times 0 would be NaN.
             log_ratio, clip_range = (log_probs - batch["action_logp"]) * (share > 0), self.hyper(state).clip_range
-            ratio = log_ratio.exp()
+            ratio, penalised = log_ratio.exp(), self.spec.params.kl_coef is not None
             policy_loss = losses.clipped_surrogate(ratio, advantages, clip_range)
-            sums["policy/kl"] = losses.mean(losses.kl_estimate(log_ratio.detach()), share)
+            sums["policy/kl"] = losses.mean(losses.kl_estimate(log_ratio if penalised else log_ratio.detach()), share)
             sums["policy/clip_fraction"] = losses.mean((ratio.detach() - 1).abs() > clip_range, share)
         else:
             policy_loss = -log_probs * advantages

@@ -36,7 +36,8 @@ class SoftActorCriticLearner(ReplayLearner):
 
     def complete(self, batch: SampleBatch) -> None:
         super().complete(batch)
-        batch.update({name: self.model.noise(self.rng, (len(batch),), 1) for name in self._noises})
+        shape = len(batch), self.spaces.actions.width
+        batch.update({name: self.rng.standard_normal(shape, np.float32) for name in self._noises})
 
     def _value_and_entropy(self, w: Weights, observation: list[Tensor], noise: Tensor | None) -> tuple[Tensor, Tensor]:
         """Return the policy's expected Q value and its entropy: exact over choices, or from one draw of numbers."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -90,6 +91,7 @@ class LocalUpdater(Updater):
             zeros = torch.zeros_like(state[group])
             state |= {f"{group}.mean": zeros, f"{group}.square": zeros.clone(), f"{group}.filled": zeros.new_zeros(2)}
         state |= {f"{group}.target": state[group].clone() for group in learner.targets}
+        state |= {name: torch.tensor(array, device=device) for name, array in learner.initial_state().items()}
         self._saved = list(state)
 
         schedules = learner.schedules.values()
@@ -110,8 +112,11 @@ class LocalUpdater(Updater):
 
     def compile(self) -> None:
         learner, spec = self.learner, self.learner.spec
-        switches = {name: value for name, value in spec.params if value is None or isinstance(value, bool)}
+        switches = {name: value for name, value in spec.params if value is None or isinstance(value, bool | str)}
         settings = [spec.network.model_dump(), spec.normalize.model_dump(), spec.precision, list(learner.schedules)]
+        if spec.custom_networks or spec.parts.learner:
+            # No hash covers all that users' code may import, so it is traced each time. Its graph finds the package.
+            settings.append(uuid.uuid4().hex)
         for step in self.steps:
             step.compile([spec.algorithm, switches, settings, asdict(learner.spaces)])
 

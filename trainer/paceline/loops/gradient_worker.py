@@ -6,6 +6,7 @@ import torch
 from paceline.collectors.collector import Fragment
 from paceline.collectors.on_policy import AdvantageCollector
 from paceline.envs.rollout import Rollout
+from paceline.envs.user_code import builder
 from paceline.learners.policy_gradient import PolicyGradientLearner
 from paceline.learners.split_updater import SplitUpdater
 from paceline.plan import Plan, batch_rows
@@ -17,7 +18,7 @@ class GradientWorker(AdvantageCollector):
         super().__init__(spec, plan)
         torch.set_num_threads(1)
         rng = np.random.default_rng(spec.seed)
-        learner = PolicyGradientLearner(spec, self.model, rng)
+        learner = builder(spec.parts.learner, PolicyGradientLearner)(spec, self.model, rng)
         self._updater = SplitUpdater(learner, batch_rows(spec), self.model.layout.initial(rng))
         if plan.traced:
             self._updater.compile()

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from paceline.data import SampleBatch
 from paceline.dispatch import IS_PADDING, Dispatch, Worker, WorkerDied, WorkerError, WorkerGroup, collective, register
+from paceline.envs.user_code import builder, import_code
 from paceline.learners.learner import Learner
 from paceline.learners.split_updater import SplitUpdater
 from paceline.learners.updater import FlatWeights, Updater
@@ -23,6 +24,7 @@ class LearnerWorker(Worker):
     def __init__(
         self, kind: Callable[..., Learner], spec: Spec, plan: Plan, initial: FlatWeights, device: str, name: str
     ) -> None:
+        import_code(plan.code)
         torch.set_num_threads(plan.learner_threads)
         collective.join(name, self.rank, self.world_size, spec.workers.transport(device), spec.workers.timeout)
         learner = kind(spec, build_model(spec, plan.spaces), None)  # What is random is drawn before the split.
@@ -66,7 +68,7 @@ class LearnerGroup(Updater):
             LearnerWorker,
             spec.workers.learners,
             "ray",
-            (type(learner), spec, plan, initial, device, uuid.uuid4().hex),
+            (builder(spec.parts.learner, type(learner)), spec, plan, initial, device, uuid.uuid4().hex),
             cpus_per_worker=plan.learner_cpus,
             gpus_per_worker=spec.workers.gpus_per_learner if device == "cuda" else 0,
             timeout=spec.workers.timeout,

@@ -15,6 +15,7 @@ _ZERO = np.zeros((), np.float32)
 
 class Backend:
     exp: Any = np.exp
+    log: Any = np.log
     tanh: Any = np.tanh
     concatenate: Any = staticmethod(np.concatenate)
     minimum: Any = np.minimum
@@ -26,6 +27,16 @@ class Backend:
 
     def relu(self, x: Array) -> Array:
         return np.maximum(x, _ZERO)
+
+    def silu(self, x: Array) -> Array:
+        return x * self.sigmoid(x)
+
+    def identity(self, x: Array) -> Array:
+        return x
+
+    def detach(self, x: Array) -> Array:
+        """Return `x`, but let no gradient through."""
+        return x
 
     def sigmoid(self, x: Array) -> Array:
         return 0.5 + 0.5 * np.tanh(0.5 * x)

@@ -26,7 +26,9 @@ class Categorical:
 
     def sample(self, w: Weights, logits: np.ndarray, noise: Array) -> np.ndarray:
         noisy = logits + noise
-        return noisy.argmax(-1) if self._single else np.stack([noisy[:, span].argmax(-1) for span in self._spans], -1)
+        if self._single:
+            return noisy.argmax(-1)
+        return w.xp.concatenate([noisy[:, span].argmax(-1)[:, None] for span in self._spans], -1)
 
     def log_prob(self, w: Weights, logits: Array, actions: Array) -> Array:
         if self._single:
@@ -43,6 +45,10 @@ def gaussian_log_prob(noise: Array, log_std: Array) -> Array:
     return (-0.5 * noise * noise - log_std - _LOG_ROOT_TWO_PI).sum(-1)
 
 
+def gaussian_entropy(log_std: Array) -> Array:
+    return (log_std + 0.5 + _LOG_ROOT_TWO_PI).sum(-1)
+
+
 class Gaussian:
     """Independent numbers, with a learnt deviation that does not depend on the observation."""
 
@@ -54,10 +60,10 @@ class Gaussian:
         return rng.standard_normal((*shape, self._width), np.float32)
 
     def sample(self, w: Weights, means: np.ndarray, noise: Array) -> np.ndarray:
-        return means + np.exp(w[self._log_std]) * noise
+        return means + w.xp.exp(w[self._log_std]) * noise
 
     def log_prob(self, w: Weights, means: Array, actions: Array) -> Array:
         return gaussian_log_prob((actions - means) * w.xp.exp(-w[self._log_std]), w[self._log_std])
 
     def entropy(self, w: Weights, means: Array) -> Array:
-        return (w[self._log_std] + 0.5 + _LOG_ROOT_TWO_PI).sum(-1)
+        return gaussian_entropy(w[self._log_std])

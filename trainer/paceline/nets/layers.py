@@ -6,6 +6,7 @@ from itertools import pairwise
 from paceline.envs.spaces import Leaf, Observations
 from paceline.nets.backend import Array
 from paceline.nets.weights import Initializer, Layout, Weights, constant, orthogonal, uniform
+from paceline.spec import Spec
 from paceline.spec.sections import Network
 
 OBSERVATION_MEAN = "statistics.observation_mean"
@@ -25,22 +26,40 @@ def _dense(layout: Layout, name: str, inputs: int, outputs: int, gain: float | N
     return layout.add(f"{name}.weight", (inputs, outputs), weight), layout.add(f"{name}.bias", (1, outputs), bias)
 
 
-class MLP:
-    """With `output_gain` it starts orthogonal, which policy gradients need (Andrychowicz et al. 2021)."""
+def _gain(network: Network, gain: float = _RELU_GAIN) -> float | None:
+    return gain if network.initialization == "orthogonal" else None
 
-    def __init__(
-        self, layout: Layout, name: str, inputs: int, outputs: int, network: Network, output_gain: float | None = None
-    ) -> None:
-        widths, gain = [inputs, *network.hidden], None if output_gain is None else _RELU_GAIN
+
+class Hidden:
+    """Dense layers, each with the activation. `widths` begins with that of the input."""
+
+    def __init__(self, layout: Layout, name: str, widths: list[int], network: Network) -> None:
+        gain = _gain(network)
         self._hidden = [_dense(layout, f"{name}.{i}", a, b, gain) for i, (a, b) in enumerate(pairwise(widths))]
-        self._weight, self._bias = _dense(layout, f"{name}.output", widths[-1], outputs, output_gain)
-        self._activation = network.activation
+        self._activation, self.latent_width = network.activation, widths[-1]
 
-    def __call__(self, w: Weights, x: Array) -> Array:
+    def latent(self, w: Weights, x: Array) -> Array:
         linear, activation = w.xp.linear, getattr(w.xp, self._activation)
         for weight, bias in self._hidden:
             x = activation(linear(x, w[weight], w[bias]))
-        return linear(x, w[self._weight], w[self._bias])
+        return x
+
+
+class MLP(Hidden):
+    """`output_gain` scales an orthogonal start. Policy gradients need a small one (Andrychowicz et al. 2021)."""
+
+    def __init__(
+        self, layout: Layout, name: str, inputs: int, outputs: int, network: Network, output_gain: float = 1
+    ) -> None:
+        super().__init__(layout, name, [inputs, *network.hidden], network)
+        gain = _gain(network, output_gain)
+        self._weight, self._bias = _dense(layout, f"{name}.output", self.latent_width, outputs, gain)
+
+    def output(self, w: Weights, latent: Array) -> Array:
+        return w.xp.linear(latent, w[self._weight], w[self._bias])
+
+    def __call__(self, w: Weights, x: Array) -> Array:
+        return w.xp.linear(self.latent(w, x), w[self._weight], w[self._bias])
 
 
 class CNN:
@@ -75,27 +94,38 @@ class Encoder:
     Normalisation is part of the network, so buffers hold raw observations and a saved policy needs nothing else.
     """
 
-    def __init__(
-        self, layout: Layout, name: str, observations: Observations, normalize: bool, orthogonal: bool = False
-    ) -> None:
+    def __init__(self, layout: Layout, name: str, observations: Observations, spec: Spec) -> None:
+        network = spec.network
         self._vectors = 1 if observations.width else 0
-        self._normalize = normalize and observations.width > 0
+        self._normalize = spec.normalize.observations and observations.width > 0
         if self._normalize:
             layout.add(OBSERVATION_MEAN, (1, observations.width), constant(0))
             layout.add(OBSERVATION_SCALE, (1, observations.width), constant(1))
-        gain = _RELU_GAIN if orthogonal else None
-        self._cnns = [CNN(layout, f"{name}.image_{i}", image, gain) for i, image in enumerate(observations.images)]
-        self.width = observations.width + sum(cnn.width for cnn in self._cnns)
+        self._custom, images = None, observations.images
+        if network.encoder:
+            from paceline.nets.custom_encoder import CustomEncoder  # It needs torch.
+
+            self._custom = CustomEncoder(layout, f"{name}.encoder", observations, network.encoder, spec.seed)
+            self._cnns, width = [], self._custom.width
+        else:
+            self._cnns = [CNN(layout, f"{name}.image_{i}", image, _gain(network)) for i, image in enumerate(images)]
+            width = observations.width + sum(cnn.width for cnn in self._cnns)
+        self._shared = Hidden(layout, f"{name}.shared", [width, *network.shared_hidden], network)
+        self.width = self._shared.latent_width
+        self.plain = not (images or network.encoder or network.shared_hidden)
+        """Whether the features are just the observation's numbers, normalised or not."""
 
     def __call__(self, w: Weights, observation: list[Array]) -> Array:
         first = observation[0]
         if self._normalize:
             first = (first - w[OBSERVATION_MEAN]) * w[OBSERVATION_SCALE]
             first = w.xp.clip(first, -_OBSERVATION_LIMIT, _OBSERVATION_LIMIT)
-        if not self._cnns:
+        if self.plain:
             return first
+        if self._custom:
+            return self._shared.latent(w, self._custom(w, [first, *observation[1:]]))
         seen = [cnn(w, images) for cnn, images in zip(self._cnns, observation[self._vectors :], strict=True)]
-        return w.xp.concatenate([first, *seen] if self._vectors else seen, -1)
+        return self._shared.latent(w, w.xp.concatenate([first, *seen] if self._vectors else seen, -1))
 
 
 class LSTM:

@@ -2,19 +2,23 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from paceline.envs.spaces import Spaces
+from paceline.envs.user_code import build
 from paceline.nets.backend import Array, Backend
 from paceline.nets.distributions import Categorical, Gaussian
 from paceline.nets.layers import LSTM, MLP, REWARD_SCALE, Encoder
+from paceline.nets.state_dependent import StateDependentGaussian, StateDependentNoise
 from paceline.nets.weights import Layout, Shape, Weights, constant
 from paceline.spec import Spec
 from paceline.spec.params import DeterministicParams, OnPolicyParams, Params, QParams, SACParams
 
 Memory = list[Array]
+_MEAN_LIMIT = 2.0
+"""On SAC's mean under state-dependent noise, which could not move an action that tanh has saturated."""
 
 
 class Model(ABC):
@@ -45,18 +49,28 @@ class Model(ABC):
 class ActorCritic(Model):
     """A stochastic policy and a state value, on one encoder and one memory."""
 
+    actor: Callable[[Weights, Array], Array]
+    """From features to what `distribution` takes."""
+    distribution: Categorical | Gaussian | StateDependentGaussian
+
     def __init__(self, spec: Spec, spaces: Spaces) -> None:
         super().__init__(spec, spaces)
-        assert isinstance(spec.params, OnPolicyParams)
-        layout, network, actions = self.layout, spec.network, spaces.actions
-        self.encoder = Encoder(layout, "policy", spaces.observations, spec.normalize.observations, orthogonal=True)
+        layout, network, params, actions = self.layout, spec.network, spec.params, spaces.actions
+        assert isinstance(params, OnPolicyParams)
+        self.encoder = Encoder(layout, "policy", spaces.observations, spec)
         self.lstm = LSTM(layout, "policy.lstm", self.encoder.width, network.memory_size) if network.memory else None
         width = self.encoder.width + (self.lstm.width if self.lstm else 0)
-        self.actor = MLP(layout, "policy.actor", width, actions.width, network, output_gain=0.01)
-        self._critic = MLP(layout, "policy.critic", width, 1, network, output_gain=1)
-        self.distribution = (
-            Categorical(actions) if actions.counts else Gaussian(layout, "policy", actions, spec.params.initial_log_std)
-        )
+        self.actor = mlp = MLP(layout, "policy.actor", width, actions.width, network, output_gain=0.01)
+        self._critic = MLP(layout, "policy.critic", width, 1, network.critic)
+        if actions.counts:
+            self.distribution = Categorical(actions)
+        elif params.state_dependent_noise:
+            shape = mlp.latent_width, actions.width
+            noise = StateDependentNoise(layout, "policy", shape, params.initial_log_std, params.noise_resample_every)
+            self.distribution = StateDependentGaussian(mlp, noise, actions.width)
+            self.actor = self.distribution.actor
+        else:
+            self.distribution = Gaussian(layout, "policy", actions, params.initial_log_std)
 
     def initial_memory(self, rows: int) -> Memory:
         return [np.zeros((rows, self.lstm.width), np.float32) for _ in range(2)] if self.lstm else []
@@ -93,7 +107,7 @@ class ActorCritic(Model):
 
 class OffPolicyModel(Model):
     @abstractmethod
-    def noise(self, rng: np.random.Generator, shape: Shape, level: Array) -> np.ndarray:
+    def noise(self, rng: np.random.Generator, shape: Shape, level: Array) -> Array:
         """Return noise for `act`, for each of [steps, envs]. `level` is a number, or one for each env as [envs, 1]."""
 
 
@@ -115,7 +129,7 @@ class QNetwork(GreedyModel):
         super().__init__(spec, spaces)
         assert isinstance(spec.params, QParams)
         self._dueling, self._choices = spec.params.dueling, spaces.actions.width
-        self.encoder = Encoder(self.layout, "q", spaces.observations, spec.normalize.observations)
+        self.encoder = Encoder(self.layout, "q", spaces.observations, spec)
         self._mlp = MLP(self.layout, "q", self.encoder.width, self._choices + self._dueling, spec.network)
 
     def values(self, w: Weights, observation: list[Array]) -> Array:
@@ -142,10 +156,10 @@ class Critics:
     """One or two Q networks on an encoder of their own. For discrete actions they value every choice at once."""
 
     def __init__(self, layout: Layout, spec: Spec, spaces: Spaces, count: int) -> None:
-        self._encoder = Encoder(layout, "critic", spaces.observations, spec.normalize.observations)
+        self._encoder = Encoder(layout, "critic", spaces.observations, spec)
         inputs, outputs = (0, spaces.actions.width) if spaces.actions.counts else (spaces.actions.width, 1)
         width = self._encoder.width + inputs
-        self._mlps = [MLP(layout, f"critic.q{i}", width, outputs, spec.network) for i in range(count)]
+        self._mlps = [MLP(layout, f"critic.q{i}", width, outputs, spec.network.critic) for i in range(count)]
 
     def __call__(self, w: Weights, observation: list[Array], actions: Array = None, count: int = 2) -> list[Array]:
         features = self._encoder(w, observation)
@@ -163,7 +177,7 @@ class DeterministicActorCritic(GreedyModel):
     def __init__(self, spec: Spec, spaces: Spaces) -> None:
         super().__init__(spec, spaces)
         assert isinstance(spec.params, DeterministicParams)
-        self.encoder = Encoder(self.layout, "actor", spaces.observations, spec.normalize.observations)
+        self.encoder = Encoder(self.layout, "actor", spaces.observations, spec)
         self._actor = MLP(self.layout, "actor", self.encoder.width, spaces.actions.width, spec.network)
         self.critics = Critics(self.layout, spec, spaces, 1 + spec.params.twin_critics)
 
@@ -182,13 +196,16 @@ class DeterministicActorCritic(GreedyModel):
 class SoftActorCritic(OffPolicyModel):
     """A categorical policy, or a Gaussian one squashed by tanh, with two critics and a temperature."""
 
+    outputs_per_action = 2
+    """A mean and a log deviation."""
+
     def __init__(self, spec: Spec, spaces: Spaces) -> None:
         super().__init__(spec, spaces)
         assert isinstance(spec.params, SACParams)
         actions = spaces.actions
         self._choices = Categorical(actions) if actions.counts else None
-        self.encoder = Encoder(self.layout, "actor", spaces.observations, spec.normalize.observations)
-        outputs = actions.width if self._choices else 2 * actions.width
+        self.encoder = Encoder(self.layout, "actor", spaces.observations, spec)
+        outputs = actions.width if self._choices else self.outputs_per_action * actions.width
         self.actor = MLP(self.layout, "actor", self.encoder.width, outputs, spec.network)
         self.critics = Critics(self.layout, spec, spaces, 2)
         self.layout.add("temperature.log", (1,), constant(math.log(spec.params.initial_temperature)))
@@ -207,7 +224,36 @@ class SoftActorCritic(OffPolicyModel):
     def act(self, w: Weights, features: np.ndarray, noise: Array) -> np.ndarray:
         if self._choices:
             return self._choices.sample(w, self.actor(w, features), noise)
-        return np.tanh(self.gaussian(w, features, noise)[0])
+        return w.xp.tanh(self.gaussian(w, features, noise)[0])
+
+
+class StateDependentSoftActorCritic(SoftActorCritic):
+    """Acting holds on to a noise matrix. An update needs only the Gaussian that the matrices make at each state."""
+
+    outputs_per_action = 1
+
+    def __init__(self, spec: Spec, spaces: Spaces) -> None:
+        super().__init__(spec, spaces)
+        params, shape = spec.params, (self.actor.latent_width, spaces.actions.width)
+        assert isinstance(params, SACParams)
+        self._noise = StateDependentNoise(
+            self.layout, "actor", shape, params.initial_log_std, params.noise_resample_every
+        )
+
+    def _means_and_latent(self, w: Weights, features: Array) -> tuple[Array, Array]:
+        latent = self.actor.latent(w, features)
+        return w.xp.clip(self.actor.output(w, latent), -_MEAN_LIMIT, _MEAN_LIMIT), latent
+
+    def gaussian(self, w: Weights, features: Array, noise: Array) -> tuple[Array, Array]:
+        means, latent = self._means_and_latent(w, features)
+        log_std = self._noise.log_std(w, latent)
+        return means + w.xp.exp(log_std) * noise, log_std
+
+    def noise(self, rng: np.random.Generator, shape: Shape, level: Array) -> Array:
+        return self._noise.matrices(rng, shape)
+
+    def act(self, w: Weights, features: np.ndarray, noise: Array) -> np.ndarray:
+        return w.xp.tanh(self._noise.perturb(w, *self._means_and_latent(w, features), noise))
 
 
 _MODELS: dict[type[Params], type[Model]] = {
@@ -219,4 +265,9 @@ _MODELS: dict[type[Params], type[Model]] = {
 
 
 def build_model(spec: Spec, spaces: Spaces) -> Model:
+    """Return the spec's networks. If any part of them is the user's own, the spec's `code` must have been imported."""
+    if spec.parts.model:
+        return build(spec.parts.model, spec, spaces)
+    if isinstance(spec.params, SACParams) and spec.params.state_dependent_noise:
+        return StateDependentSoftActorCritic(spec, spaces)
     return next(model for family, model in _MODELS.items() if isinstance(spec.params, family))(spec, spaces)

@@ -4,12 +4,14 @@ import torch
 from torch import Tensor
 
 from paceline.nets.backend import Backend
+from paceline.ops import products
 
 
 class TorchBackend(Backend):
     """Matmuls and convolutions run in `precision`; everything else, weights included, stays float32."""
 
     exp = staticmethod(torch.exp)
+    log = staticmethod(torch.log)
     tanh = staticmethod(torch.tanh)
     concatenate = staticmethod(torch.cat)
     minimum = staticmethod(torch.minimum)
@@ -19,11 +21,16 @@ class TorchBackend(Backend):
 
     def linear(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         if self._precision is torch.float32:
+            if products.gains(x, weight.T):
+                return products.linear(x, weight.T) + bias
             return torch.addmm(bias, x, weight)
         return (x.to(self._precision) @ weight.to(self._precision)).float() + bias
 
     def relu(self, x: Tensor) -> Tensor:
         return x.relu()
+
+    def detach(self, x: Tensor) -> Tensor:
+        return x.detach()
 
     def sigmoid(self, x: Tensor) -> Tensor:
         return x.sigmoid()

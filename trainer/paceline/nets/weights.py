@@ -12,7 +12,7 @@ Shape = tuple[int, ...]
 Initializer = Callable[[np.random.Generator, Shape], np.ndarray]
 
 
-def constant(value: float) -> Initializer:
+def constant(value: float | np.ndarray) -> Initializer:
     return lambda _, shape: np.full(shape, value)
 
 

@@ -1,6 +1,5 @@
 """Checking an agent's spec against its real env, and deciding how to run it."""
 
-import itertools
 import math
 import os
 import shutil
@@ -9,16 +8,18 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
-import psutil
 
 from paceline.dispatch import partition
-from paceline.envs.making import build_env, is_atari
+from paceline.envs.making import build_env
 from paceline.envs.spaces import Actions, Observations, Spaces, UnsupportedSpace
+from paceline.plan.memory import check_memory
 from paceline.plan.resources import Resources, allot, describe, import_spec_code, recipes_of
-from paceline.plan.sizes import batch_rows, iteration_steps, rollout_length, sequence_length
+from paceline.plan.sizes import batch_rows, iteration_steps, multiplies, rollout_length, sequence_length
 from paceline.spec import Spec, SpecError
 from paceline.spec.defaults import PROFILES
 from paceline.spec.params import (
+    EpisodicParams,
+    GaussianParams,
     ImpalaParams,
     PPOParams,
     ReplayParams,
@@ -33,7 +34,6 @@ _ENV_SECONDS = 2e-6
 _EAGER_UPDATE_SECONDS = 700e-6
 _TRACED_UPDATE_SECONDS = 70e-6
 _FLOPS_PER_SECOND = 40e9
-_IMAGE_MULTIPLIES_PER_PIXEL = 1300
 _COMPILE_SECONDS = 25
 _FLOPS_PER_THREAD = 25e6
 _GPU_FROM_FLOPS = 1e8
@@ -66,6 +66,9 @@ def _inspect_env(spec: Spec) -> Spaces:
             f"{spec.algorithm} needs {' or '.join(spec.profile.actions)} actions, "
             f"but {spec.env.id} has {env.action_space}. Try {', '.join(others)} or {last}.",
         )
+    if spaces.actions.counts and isinstance(spec.params, GaussianParams) and spec.params.state_dependent_noise:
+        message = f"is for continuous actions, but {spec.env.id} has {env.action_space}."
+        raise SpecError.at("params.state_dependent_noise", message)
     return spaces
 
 
@@ -95,42 +98,18 @@ def _iteration_updates(spec: Spec) -> float:
     return steps / batch_rows(spec) * (params.epochs if isinstance(params, PPOParams) else 1)
 
 
-def _multiplies(spec: Spec, spaces: Spaces) -> int:
-    """Multiplications in one network's pass over one observation."""
-    widths = [spaces.observations.width, *spec.network.hidden, spaces.actions.width]
-    pixels = sum(math.prod(leaf.image_shape[1:]) for leaf in spaces.observations.images)
-    memory = 4 * spec.network.memory_size**2 if spec.network.memory else 0
-    return sum(a * b for a, b in itertools.pairwise(widths)) + memory + pixels * _IMAGE_MULTIPLIES_PER_PIXEL
-
-
-def _check_memory(spec: Spec, spaces: Spaces, steps: int, rows: int) -> None:
-    row = sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in spaces.observations.parts)
-    # A buffer keeps each frame of a byte image once, and takes memory only as it fills.
-    frames = spec.env.frame_stack or (4 if is_atari(spec.env) else 1)
-    shared = sum(leaf.width for leaf in spaces.observations.images if leaf.dtype == "uint8")
-    stored, size = 2 * (row - shared) + shared / frames, spec.buffer.size if spec.buffer else 0
-    needs = [
-        ("buffer.size", "the buffer", 32 * size + stored * min(size, spec.stop.env_steps or size)),
-        ("params", "one rollout and batch", (steps + rows) * (row + 8 * sum(spec.network.hidden))),
-        ("network.hidden", "the weights, with their optimiser,", 32 * _multiplies(spec, spaces)),
-    ]
-    for path, what, needed in needs:
-        if needed > (total := psutil.virtual_memory().total):
-            raise SpecError.at(path, f"{what} would take {needed / 1e9:,.0f} GB, and there are {total / 1e9:,.0f} GB.")
-
-
 def plan_agent(spec: Spec) -> Plan:
     """Decide how one run goes. Raise SpecError if its env cannot be made or does not suit it, or it cannot fit."""
     code = import_spec_code(spec)
     spaces, params = _inspect_env(spec), spec.params
     steps, updates, rows = iteration_steps(spec), _iteration_updates(spec), batch_rows(spec)
-    _check_memory(spec, spaces, steps, rows)
+    check_memory(spec, spaces)
     if isinstance(params, ImpalaParams) and spec.buffer and spec.buffer.size < rows:
         raise SpecError.at("buffer.size", f"holds {spec.buffer.size} steps, and one update needs {rows}.")
     shards = params.replay_shards if isinstance(params, ShardedReplayParams) and params.remote_shards else 0
 
     passes = 14 if isinstance(params, SoftTargetParams) else 5
-    flops = 2 * passes * rows * _multiplies(spec, spaces)
+    flops = 2 * passes * rows * multiplies(spec, spaces)
     resources = allot(
         spec, min(int(flops / _FLOPS_PER_THREAD), 8 * spec.workers.learners), flops >= _GPU_FROM_FLOPS, shards
     )
@@ -149,6 +128,8 @@ def plan_agent(spec: Spec) -> Plan:
     if spec.compile is True and spec.device != "cuda" and not has_compiler:
         raise SpecError.at("compile", f"{NO_COMPILER} Or set compile: false.")
     traced = wants_trace and has_compiler
+    iteration_seconds = traced_seconds if traced else eager_seconds
+    episodic = isinstance(params, EpisodicParams) and params.train_every_episodes
 
     return Plan(
         **resources,
@@ -157,5 +138,5 @@ def plan_agent(spec: Spec) -> Plan:
         lacks_compiler=wants_trace and not has_compiler,
         learner_rows=_learner_rows(spec),
         code=code,
-        report_every=math.ceil(_REPORT_SECONDS / (traced_seconds if traced else eager_seconds)),
+        report_every=1 if episodic else math.ceil(_REPORT_SECONDS / iteration_seconds),
     )

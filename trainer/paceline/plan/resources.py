@@ -1,12 +1,13 @@
 """What every kind of run needs decided: its code, its recipes, and what it reserves."""
 
+import inspect
 import os
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from paceline.envs.user_code import Sources, import_code, read_code
+from paceline.envs.user_code import Sources, find, import_code, read_code
 from paceline.spec import AnySpec, SpecError
 from paceline.spec.fields import suggest
 from paceline.spec.recipes import PRESETS, Recipes
@@ -40,12 +41,19 @@ def describe(error: Exception) -> str:
 
 
 def import_spec_code(spec: AnySpec) -> Sources:
+    """Import the spec's files, and check that the parts it takes from them are there, and take their kwargs."""
     try:
         import_code(sources := read_code(spec.code))
     except Exception as error:
         names, frames = {path.name for path in spec.code}, traceback.extract_tb(error.__traceback__)
         places = [f"{name}, line {frame.lineno}: " for frame in frames if (name := Path(frame.filename).name) in names]
         raise SpecError.at("code", "".join(places[-1:]) + describe(error)) from error
+    for path, custom in spec.customs().items():
+        try:
+            inspect.signature(find(custom)).bind_partial(**custom.kwargs)
+        except Exception as error:
+            hint = " Is its file listed under code?" if isinstance(error, ModuleNotFoundError) else ""
+            raise SpecError.at(path, f"cannot use {custom.id}. {describe(error).rstrip('.')}.{hint}") from error
     return sources
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from paceline.algorithms import ALGORITHMS
+from paceline.algorithms import algorithm_of
 from paceline.envs.user_code import import_code
 from paceline.learners.updater import Updater
 from paceline.loops.normalizer import Normalizer
@@ -37,7 +37,7 @@ class AgentTraining(Training):
         import_code(plan.code)
         self.episodes: deque[tuple[float, int]] = deque(maxlen=EPISODE_WINDOW)
 
-        self._algorithm = ALGORITHMS[spec.algorithm]
+        self._algorithm = algorithm_of(spec)
         self._rng = np.random.default_rng(np.random.SeedSequence(spec.seed, spawn_key=(0,)))
         self.model = build_model(spec, plan.spaces)
         learner, initial = self._algorithm.learner(spec, self.model, self._rng), self.model.layout.initial(self._rng)

@@ -3,7 +3,8 @@
 from paceline.spec.documents import read_document
 from paceline.spec.errors import Problem, SpecError
 from paceline.spec.events import Report, Result, Status
-from paceline.spec.experiment import AnySpec, LanguageSpec, Spec, load_spec, parse_spec, spec_schema
+from paceline.spec.experiment import AnySpec, LanguageSpec, Spec, load_spec, parse_spec
+from paceline.spec.schema import spec_schema
 
 __all__ = [
     "AnySpec",

@@ -25,7 +25,7 @@ class Profile:
 
 _ON_POLICY = {
     "num_envs": 8,
-    "network": {"hidden": [64, 64], "activation": "tanh"},
+    "network": {"hidden": [64, 64], "activation": "tanh", "initialization": "orthogonal"},
     "normalize": {"observations": True, "rewards": True},
 }
 _VALUES = {"network": {"hidden": [128, 128]}, "buffer": {"size": 100_000}}

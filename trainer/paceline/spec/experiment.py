@@ -24,9 +24,21 @@ from paceline.spec.documents import read_file, with_values
 from paceline.spec.errors import Problem, SpecError
 from paceline.spec.fields import AnyCase, Count, OneOrMore, PositiveCount, Section, suggest
 from paceline.spec.language import Dataset, GRPOParams, HeldOutEvaluation, Lora, Reward
-from paceline.spec.params import AgentParams, OnPolicyParams, PolicyGradientParams
+from paceline.spec.params import AgentParams, OnPolicyParams, PolicyGradientParams, QParams
 from paceline.spec.recipes import DispatchSetting
-from paceline.spec.sections import Buffer, Checkpoints, Env, Evaluation, Middleware, Network, Normalize, Stop, Workers
+from paceline.spec.sections import (
+    Buffer,
+    Checkpoints,
+    Custom,
+    Env,
+    Evaluation,
+    Middleware,
+    Network,
+    Normalize,
+    Parts,
+    Stop,
+    Workers,
+)
 
 ALGORITHMS = [*PROFILES, GRPOParams.algorithm]
 Seed = Annotated[Count, Field(lt=2**32)]
@@ -49,12 +61,16 @@ class BaseSpec(Section):
     """An experiment with every default filled in. Make one with `parse_spec` or `load_spec`."""
 
     name: str = Field("", max_length=200, coerce_numbers_to_str=True, description="Defaults to algorithm and env.")
-    algorithm: str = Field(json_schema_extra={"enum": [*ALGORITHMS]})
+    algorithm: str = Field(
+        description="What learns. Any letter case will do.", json_schema_extra={"enum": [*ALGORITHMS]}
+    )
     code: Annotated[list[Path], OneOrMore] = Field([], max_length=64, description="Python files to import first.")
-    seed: Seed = 0
-    seeds: Annotated[list[Seed] | None, OneOrMore] = Field(None, min_length=1, description="One run for each.")
-    stop: Stop = Stop.model_construct()
-    workers: Workers = Workers.model_construct()
+    seed: Seed = Field(0, description="Fixes the first weights, the envs and every other random draw.")
+    seeds: Annotated[list[Seed] | None, OneOrMore] = Field(
+        None, min_length=1, description="In place of seed: one run for each."
+    )
+    stop: Stop = Field(Stop.model_construct(), description="When the run ends. Empty: at the algorithm's own budget.")
+    workers: Workers = Field(Workers.model_construct(), description="The processes that act and that learn.")
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = Field("auto", description="Where updates run.")
     compile: Annotated[bool | Literal["auto"], BeforeValidator(_switch)] = Field(
         "auto", description="Trace and compile the update. auto: if the run is long enough to repay a cold compile."
@@ -62,7 +78,7 @@ class BaseSpec(Section):
     precision: Annotated[Literal["fp32", "bf16"], AnyCase] = Field("fp32", description="Of the update's matmuls.")
     threads: PositiveCount | None = Field(None, le=1024, description="CPU threads for updates. Null: by their size.")
     dispatch: DispatchSetting = Field("default", description="A dispatch profile's name, or a recipe for each method.")
-    checkpoint: Checkpoints = Checkpoints.model_construct()
+    checkpoint: Checkpoints = Field(Checkpoints.model_construct(), description="How the run is saved as it goes.")
     sweep: dict[str, sweeps.Axis] = Field(
         {}, max_length=64, description="For each dotted key, a list of values for a grid, or a distribution."
     )
@@ -77,12 +93,14 @@ class BaseSpec(Section):
     def _known_algorithm(cls, value: str) -> str:
         if name := _canonical(value):
             return name
+        if ":" in value:
+            raise ValueError("should be the built-in algorithm that yours builds on. Name your classes under parts.")
         raise ValueError(f"unknown algorithm {reprlib.repr(value)}. {suggest(value, ALGORITHMS)}")
 
     @property
     def runs_user_code(self) -> bool:
         """Whether any of the runs imports something that the spec names."""
-        return any(run.code or run.names_modules for run in self.runs())
+        return any(run.code or run.module_references() for run in self.runs())
 
     @property
     def point(self) -> sweeps.Point:
@@ -133,11 +151,12 @@ class Spec(BaseSpec):
 
     env: Env = Field(description="A Gymnasium id, or module:id to import the module that registers it.")
     num_envs: PositiveCount = Field(1, le=65_536, description="Copies of the env in each rollout worker.")
-    network: Network = Network.model_construct()
-    normalize: Normalize = Normalize.model_construct()
-    params: SerializeAsAny[AgentParams] = Field({}, validate_default=True)
+    network: Network = Field(Network.model_construct(), description="The layers of the policy and its critics.")
+    normalize: Normalize = Field(Normalize.model_construct(), description="What is scaled by running statistics.")
+    params: SerializeAsAny[AgentParams] = Field({}, validate_default=True, description="The algorithm's own settings.")
     buffer: Buffer | None = Field(None, description="For the algorithms that learn from one.")
-    evaluation: Evaluation = Evaluation.model_construct()
+    evaluation: Evaluation = Field(Evaluation.model_construct(), description="Greedy episodes during training.")
+    parts: Parts = Field(Parts.model_construct(), description="Your own classes, in place of the algorithm's.")
 
     @field_validator("params", mode="plain", json_schema_input_type=dict[str, Any])
     @classmethod
@@ -159,8 +178,24 @@ class Spec(BaseSpec):
         return "eval/return_mean" if self.evaluation.every_steps else "episode/return_mean"
 
     @property
+    def custom_networks(self) -> bool:
+        """Whether the policy cannot be built without the user's code."""
+        return bool(self.network.encoder or self.parts.model)
+
+    @property
     def names_modules(self) -> bool:
-        return bool(self.env.wrappers) or ":" in self.env.id
+        return bool(self.module_references())
+
+    def customs(self) -> dict[str, Custom]:
+        """Return the user's own parts, by dotted path."""
+        named = {"network.encoder": self.network.encoder} | {f"parts.{name}": part for name, part in self.parts}
+        return {path: part for path, part in named.items() if part} | (self.buffer.customs() if self.buffer else {})
+
+    def module_references(self) -> list[tuple[str, str]]:
+        """Return the dotted path and the text of everything that a run would import by name."""
+        env = [("env", self.env.id)] if ":" in self.env.id else []
+        wrappers = [(f"env.wrappers.{i}", wrapper.id) for i, wrapper in enumerate(self.env.wrappers)]
+        return env + wrappers + [(path, part.id) for path, part in self.customs().items()]
 
     def conflicts(self) -> list[Problem]:
         problems, algorithm, params = super().conflicts(), self.algorithm, self.params
@@ -175,6 +210,10 @@ class Spec(BaseSpec):
             problems.append(
                 Problem("network.memory", f"{algorithm} has no recurrent form. Try {', '.join(recurrent)}.")
             )
+        if self.network.shared_hidden and not isinstance(params, OnPolicyParams):
+            problems.append(Problem("network.shared_hidden", f"{algorithm} shares no layers. List them under hidden."))
+        if self.network.critic_hidden is not None and isinstance(params, QParams):
+            problems.append(Problem("network.critic_hidden", f"{algorithm} has one network, which hidden describes."))
         if self.network.memory and isinstance(params, PolicyGradientParams):
             rollout, sequence = params.rollout_length, params.sequence_length
             if rollout > sequence and rollout % sequence:
@@ -190,12 +229,16 @@ class LanguageSpec(BaseSpec):
     """A language model against reward functions."""
 
     model: str = Field(min_length=1, max_length=1000, description="A Hugging Face id, or a folder.")
-    dataset: Dataset
-    rewards: Annotated[list[Reward], OneOrMore] = Field(min_length=1, max_length=32)
+    dataset: Dataset = Field(description="The prompts. A path alone will do.")
+    rewards: Annotated[list[Reward], OneOrMore] = Field(
+        min_length=1, max_length=32, description="What scores a completion. Their weighted sum is learnt."
+    )
     lora: Lora | None = Field(None, description="Learn low-rank adapters and not the weights. {} takes the defaults.")
-    params: GRPOParams = Field({}, validate_default=True)
+    params: GRPOParams = Field({}, validate_default=True, description="The algorithm's own settings.")
     buffer: Buffer = Field(description="Its size counts groups.")
-    evaluation: HeldOutEvaluation = HeldOutEvaluation.model_construct()
+    evaluation: HeldOutEvaluation = Field(
+        HeldOutEvaluation.model_construct(), description="Greedy completions of held-out prompts."
+    )
 
     @field_validator("buffer")
     @classmethod
@@ -220,7 +263,14 @@ class LanguageSpec(BaseSpec):
 
     @property
     def names_modules(self) -> bool:
-        return any(":" in reward.id for reward in self.rewards)
+        return bool(self.module_references())
+
+    def customs(self) -> dict[str, Custom]:
+        return self.buffer.customs()
+
+    def module_references(self) -> list[tuple[str, str]]:
+        rewards = [(f"rewards.{i}", reward.id) for i, reward in enumerate(self.rewards) if ":" in reward.id]
+        return rewards + [(path, part.id) for path, part in self.customs().items()]
 
     def conflicts(self) -> list[Problem]:
         problems, size, prompts = super().conflicts(), self.buffer.size, self.params.prompts_per_step
@@ -263,7 +313,8 @@ def parse_spec(document: Mapping[str, Any], folder: Path | None = None) -> AnySp
         raise SpecError.at("", f"A spec is a mapping with algorithm and env, got {reprlib.repr(document)}.")
     name = _canonical(document.get("algorithm"))
     merged, problems = _with_defaults(document, name), []
-    if name in PROFILES and "buffer" not in PROFILES[name].defaults and merged.pop("buffer", None):
+    own_feed = isinstance(parts := merged.get("parts"), Mapping) and parts.get("feed")
+    if name in PROFILES and "buffer" not in PROFILES[name].defaults and not own_feed and merged.pop("buffer", None):
         problems.append(Problem("buffer", f"{name} learns from each rollout directly, and has no buffer."))
     try:
         spec: AnySpec = LanguageSpec.model_validate(merged) if name == "grpo" else Spec.model_validate(merged)
@@ -289,20 +340,3 @@ def load_spec(source: AnySpec | Mapping[str, Any] | str | Path, overrides: Mappi
     else:
         folder = Path.cwd()
     return parse_spec(with_values(source, overrides) if overrides else source, folder)
-
-
-def spec_schema() -> dict[str, Any]:
-    """Return the spec's JSON schema. Under `algorithms` are each one's `params` schema and its other defaults.
-
-    A language model's spec has other keys, and its schema is under `grpo`.
-    """
-    algorithms = {
-        name: {
-            "params": profile.params.model_json_schema(),
-            "defaults": parse_spec({"algorithm": name, "env": "Any-v0"}).model_dump(
-                mode="json", exclude={"name", "env", "seeds"}
-            ),
-        }
-        for name, profile in PROFILES.items()
-    }
-    return Spec.model_json_schema() | {"algorithms": algorithms, "grpo": LanguageSpec.model_json_schema()}

@@ -7,6 +7,7 @@ import numpy as np
 
 from paceline.collectors.collector import Fragment
 from paceline.data import ColumnBuffer, Drawn, NotEnoughRows, middleware
+from paceline.envs.user_code import build
 from paceline.learners.updater import Updater
 from paceline.spec import Spec
 from paceline.spec.sections import Buffer
@@ -50,8 +51,8 @@ class VersionedBuffer:
     ) -> None:
         self.rows = ColumnBuffer(rows, seed, device)
         for stage in settings.middleware:
-            make = getattr(middleware, "PriorityExperienceReplay" if stage.name == "priority" else stage.name)
-            self.rows.use(make(**stage.settings))
+            name = "PriorityExperienceReplay" if stage.name == "priority" else stage.name
+            self.rows.use(build(stage.custom) if stage.custom else getattr(middleware, name)(**stage.settings))
         self._expires = settings.uses("staleness_check")
         self._versioned = versioned or self._expires
 

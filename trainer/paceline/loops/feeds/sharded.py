@@ -7,7 +7,9 @@ import numpy as np
 
 from paceline.collectors.collector import Fragment
 from paceline.data import Drawn, NotEnoughRows
+from paceline.data.statistics import TOP_ROWS
 from paceline.dispatch import Dispatch, Future, Worker, WorkerGroup, register
+from paceline.envs.user_code import Sources, import_code, imported_code
 from paceline.learners.updater import Updater
 from paceline.loops.feeds.feed import VersionedBuffer
 from paceline.loops.feeds.replay import ReplayFeed
@@ -20,7 +22,8 @@ _SUMMED = ("size", "capacity", "bytes", "pushed", "sampled", "push_rate", "sampl
 
 
 class Shard(Worker):
-    def __init__(self, settings: Buffer, seed: int) -> None:
+    def __init__(self, settings: Buffer, seed: int, code: Sources) -> None:
+        import_code(code)
         self._buffer = VersionedBuffer(settings, -(-settings.size // self.world_size), seed + self.rank)
 
     def add(self, fragment: Fragment) -> None:
@@ -62,7 +65,7 @@ class ShardedReplay(ReplayFeed):
             Shard,
             params.replay_shards,
             "ray" if params.remote_shards else "local",
-            (spec.buffer, int(rng.integers(2**62))),
+            (spec.buffer, int(rng.integers(2**62)), imported_code() if spec.buffer.customs() else {}),
             cpus_per_worker=CPUS_PER_WORKER,
             timeout=spec.workers.timeout,
         )
@@ -91,13 +94,25 @@ class ShardedReplay(ReplayFeed):
             self._writes.popleft().result()
 
     def buffer_stats(self) -> dict[str, Any]:
-        """Return the shards' counts added up. The histograms and middleware are the first shard's, scaled to all."""
+        """Return the shards' counts added up, and the top rows of all. Histograms are the first shard's, scaled."""
         shards = self._shards.stats()
         stats = shards[0] | {key: sum(shard[key] for shard in shards) for key in _SUMMED}
         scale = stats["size"] / max(shards[0]["size"], 1)
         for histogram in stats["histograms"].values():
             histogram["counts"] = [round(count * scale) for count in histogram["counts"]]
+        stages = [
+            same[0] | {key: sum(stage[key] for stage in same) for key in ("admitted", "evicted", "drawable")}
+            for same in zip(*(shard["middleware"] for shard in shards), strict=True)
+        ]
+        # Each shard counts its own rows, so their indices are interleaved to stay distinct.
+        rows = [
+            row | {"index": row["index"] * len(shards) + rank}
+            for rank, shard in enumerate(shards)
+            for row in shard["top_rows"]
+        ]
         return stats | {
+            "middleware": stages,
+            "top_rows": sorted(rows, key=lambda row: -row["priority"])[:TOP_ROWS],
             "fill": stats["size"] / stats["capacity"],
             "samples_per_insert": stats["sampled"] / max(stats["pushed"], 1),
             "evictions": dict(sum((Counter(shard["evictions"]) for shard in shards), Counter())),
