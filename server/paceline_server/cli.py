@@ -1,16 +1,12 @@
 """The `paceline` command: the library's commands, and the server's. Only the server's import Django."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from paceline.cli import app
-
-DataDir = Annotated[
-    Path | None,
-    typer.Option(help="Holds the database, checkpoints and logs.", show_default="your user data folder"),
-]
+from paceline_server.operations import commands
+from paceline_server.operations.commands import DataDir
 
 
 @app.command()
@@ -20,7 +16,10 @@ def up(
     data_dir: DataDir = None,
     example: Annotated[bool, typer.Option("--example", help="On a first start, submit an example run.")] = False,
 ) -> None:
-    """Start the server and print a login link. Ctrl-C checkpoints every run and stops it."""
+    """Start the server and print a login link.
+
+    Ctrl-C checkpoints every run and stops it.
+    """
     from paceline_server import local
 
     with local.plain_errors():
@@ -37,6 +36,15 @@ def token(
 
     with local.plain_errors():
         typer.echo(local.new_credential(data_dir, link))
+
+
+app.command(short_help="Run one process of the server, for Compose or systemd.")(commands.service)
+app.command(short_help="Back up the database, checkpoints and datasets.")(commands.backup)
+app.command()(commands.restore)
+app.command(
+    short_help="Run one of Django's commands.",
+    context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False},
+)(commands.manage)
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from paceline_server.accounts.models import Token, first_account
 def published(url: str) -> Iterator[None]:
     """Let whoever can read the data folder use the server at `url` as its first account."""
     _withdraw()  # What a crash left behind.
-    LocalServer(url, Token.issue(first_account())).write(settings.DATA_FOLDER.root)
+    LocalServer(url, Token.issue(first_account(), name="paceline up")).write(settings.DATA_FOLDER.root)
     try:
         yield
     finally:

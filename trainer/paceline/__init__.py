@@ -1,19 +1,37 @@
-"""Paceline's library: train an agent, and load its policy. Each name is imported when it is first used."""
+"""Paceline's library: train an agent or have a server do it, and use its policy. Names are imported on first use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from paceline.client import Client
+    from paceline.evaluation import evaluate
+    from paceline.export import export_policy
     from paceline.local import train, train_all
     from paceline.policy import Policy
     from paceline.run_folder import load_policy
     from paceline.spec import SpecError
 
-_HOMES = {"Policy": "policy", "SpecError": "spec", "load_policy": "run_folder", "train": "local", "train_all": "local"}
-__all__ = ["Policy", "SpecError", "load_policy", "train", "train_all"]
+_HOMES = {
+    "Client": "client",
+    "Policy": "policy",
+    "SpecError": "spec",
+    "evaluate": "evaluation",
+    "export_policy": "export",
+    "load_policy": "run_folder",
+    "train": "local",
+    "train_all": "local",
+}
+__all__ = ["Client", "Policy", "SpecError", "evaluate", "export_policy", "load_policy", "train", "train_all"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("paceline")
     if name not in _HOMES:
         raise AttributeError(f"module 'paceline' has no attribute {name!r}")
     return getattr(import_module(f"paceline.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -12,15 +12,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from paceline.checkpoint_index import REPORTS
+from paceline.event_files import EventFile, require_tensorboard
 from paceline.plan import Resources, plan_run
 from paceline.run_folder import RunFolder
-from paceline.spec import AnySpec, Problem, Result, SpecError, Status, load_spec
+from paceline.spec import AnySpec, Problem, Report, Result, SpecError, Status, load_spec
 from paceline.spec.events import Event, Notice
 
 logger = logging.getLogger("paceline")
 
 SpecSource = AnySpec | Mapping[str, Any] | str | Path
 Folder = str | os.PathLike[str] | None
+TENSORBOARD = "tensorboard"
 _MAY_CHANGE_ON_RESUME = {"name", "code", "stop", "checkpoint", "evaluation", "compile", "device", "threads"}
 
 
@@ -35,9 +38,13 @@ class LocalRun(NamedTuple):
     plan: Resources
     folder: RunFolder
     resume: bool
+    tensorboard: bool
 
     def train(self, on_event: Callable[[Event], None]) -> LocalResult:
-        """Train until the stop. Ctrl-C or SIGTERM takes a checkpoint and pauses; a second one stops at once."""
+        """Train until the stop. Ctrl-C or SIGTERM takes a checkpoint and pauses; a second one stops at once.
+
+        An error in `on_event` pauses the run too, and is then raised.
+        """
         from paceline.runner import run  # Only now, so that bad input is refused without waiting for torch.
 
         with _interruptible() as interrupt, self.folder.locked():
@@ -45,12 +52,36 @@ class LocalRun(NamedTuple):
             newest = next(reversed(self.folder.checkpoints()), None)
             if self.resume and not newest:
                 on_event(Notice(message=f"{self.folder.path} has no checkpoint, so the run starts afresh."))
+            error = None
             with closing(run(self.spec, self.folder, newest, interrupt, self.plan)) as events:
-                for event in events:
-                    if not isinstance(event, Result):
-                        on_event(event)
+                for event in self._with_event_file(events) if self.tensorboard else events:
+                    try:
+                        if not (error or isinstance(event, Result)):
+                            on_event(event)
+                    except Exception as raised:
+                        error = raised
+                        interrupt.set()
+        if error:
+            error.add_note(f"The run stopped at a checkpoint in {self.folder.path}.")
+            raise error
         assert isinstance(event, Result)
         return LocalResult(**dict(event), folder=self.folder.path)
+
+    def _with_event_file(self, events: Iterator[Event]) -> Iterator[Event]:
+        file = EventFile(self.folder.path / TENSORBOARD)
+        for event in events:
+            # By its first report or its end, the run has dropped whatever came after its checkpoint.
+            if isinstance(event, Report | Result) and not file.started:
+                file.start(read_reports(self.folder.path))
+            elif isinstance(event, Report):
+                file.add(event)
+            yield event
+
+
+def read_reports(folder: Path) -> list[Report]:
+    """Return the reports in a run's folder, but for one that is only half written."""
+    file = folder / REPORTS
+    return [Report.model_validate_json(line) for line in file.read_bytes().split(b"\n")[:-1]] if file.exists() else []
 
 
 @contextmanager
@@ -114,10 +145,12 @@ def _check_folder(spec: AnySpec, folder: RunFolder, resume: bool) -> None:
         raise SpecError(*problems)
 
 
-def prepare(spec: AnySpec, out: Folder, resume: bool) -> list[LocalRun]:
+def prepare(spec: AnySpec, out: Folder, resume: bool, tensorboard: bool = False) -> list[LocalRun]:
     """Check every run of a spec, and give each a folder: `out` for a single run, or else one inside it."""
     if resume and out is None:
         raise SpecError.at("out", "is needed to resume: name the run's folder.")
+    if tensorboard:
+        require_tensorboard()
     specs = spec.runs()
     plans = [plan_run(one) for one in specs]
     for one, plan in zip(specs, plans, strict=True):
@@ -134,22 +167,34 @@ def prepare(spec: AnySpec, out: Folder, resume: bool) -> list[LocalRun]:
     folders = [RunFolder(root / name) for name in names] if len(specs) > 1 else [RunFolder(root)]
     for one, folder in zip(specs, folders, strict=True):
         _check_folder(one, folder, resume)
-    return [LocalRun(*parts, resume) for parts in zip(specs, plans, folders, strict=True)]
+    # An event file that was begun is kept up, or it would go on showing reports that a resume has dropped.
+    return [
+        LocalRun(one, plan, folder, resume, tensorboard or (resume and (folder.path / TENSORBOARD).is_dir()))
+        for one, plan, folder in zip(specs, plans, folders, strict=True)
+    ]
 
 
 def train_all(
-    spec: SpecSource, out: Folder = None, resume: bool = False, on_event: Callable[[Event], None] | None = None
+    spec: SpecSource,
+    out: Folder = None,
+    resume: bool = False,
+    on_event: Callable[[Event], object] | None = None,
+    *,
+    on_report: Callable[[Report], object] | None = None,
+    tensorboard: bool = False,
 ) -> list[LocalResult]:
     """Train each seed and each point of a sweep in turn, as `train` does one."""
 
     def handle(event: Event) -> None:
         if isinstance(event, Notice):
             logger.warning(event.message)
+        if on_report and isinstance(event, Report):
+            on_report(event)
         if on_event:
             on_event(event)
 
     results = []
-    for local_run in prepare(load_spec(spec), out, resume):
+    for local_run in prepare(load_spec(spec), out, resume, tensorboard):
         results.append(result := local_run.train(handle))
         if result.status is Status.PAUSED:
             raise KeyboardInterrupt(f"Paused at a checkpoint in {result.folder}.")
@@ -159,14 +204,22 @@ def train_all(
 
 
 def train(
-    spec: SpecSource, out: Folder = None, resume: bool = False, on_event: Callable[[Event], None] | None = None
+    spec: SpecSource,
+    out: Folder = None,
+    resume: bool = False,
+    on_event: Callable[[Event], object] | None = None,
+    *,
+    on_report: Callable[[Report], object] | None = None,
+    tensorboard: bool = False,
 ) -> LocalResult:
-    """Train one run into `out`, or into a new folder under `runs/`. `on_event` is given each report as it is made.
+    """Train one run into `out`, or into a new folder under `runs/`.
 
     A bad spec raises `SpecError` before anything starts. A run that fails is logged, and its result says why.
     `resume` goes on from the newest checkpoint in `out`, also past an earlier stop.
+    `on_report` is given each report as it is made, and `on_event` also phases, checkpoints and buffer statistics.
+    `tensorboard` writes event files into the run's folder.
     """
     spec = load_spec(spec)
     if (runs := len(spec.runs())) > 1:
         raise SpecError.at("sweep" if spec.sweep else "seeds", f"makes {runs} runs. Use paceline.train_all for them.")
-    return train_all(spec, out, resume, on_event)[0]
+    return train_all(spec, out, resume, on_event, on_report=on_report, tensorboard=tensorboard)[0]

@@ -2,25 +2,23 @@
 
 import contextlib
 import hashlib
+import io
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import BinaryIO
 
 from django.conf import settings
 from filelock import FileLock, Timeout
 from rest_framework import status
 from rest_framework.exceptions import APIException
 
+from paceline.checkpoint_index import CHECKPOINTS, checkpoint_names
 from paceline_server.experiments.models import Run
+from paceline_server.refusals import Conflict
 from paceline_server.subprocesses import run_module
 
 TIME_LIMIT_SECONDS = 120
-
-
-class NothingToExport(APIException):
-    status_code = status.HTTP_409_CONFLICT
 
 
 class ExportFailed(APIException):
@@ -32,10 +30,10 @@ class Busy(APIException):
     default_detail = "The server is busy with other exports. Try again in a minute."
 
 
-def open_export(run: Run, kind: str, best: bool) -> BinaryIO:
+def open_export(run: Run, kind: str, best: bool) -> io.BufferedReader:
     """Open the export of the run's newest or best policy, and make it if this is the first time."""
-    folder, which = settings.DATA_FOLDER.runs / str(run.pk), "best" if best else "newest"
-    policy = _read_policy(run, folder, best)
+    folder, which = run.folder, "best" if best else "newest"
+    policy = _read_policy(run, best)
     # Named for its content, because the best policy changes, and a rewound run uses a checkpoint's name again.
     file = folder / "exports" / f"{which}-{hashlib.sha256(policy).hexdigest()[:16]}.{kind}"
     with contextlib.suppress(FileNotFoundError):
@@ -51,19 +49,20 @@ def open_export(run: Run, kind: str, best: bool) -> BinaryIO:
     except Timeout:
         raise Busy from None
     except FileNotFoundError:
-        raise NothingToExport("The run was deleted meanwhile.") from None
+        raise Conflict("The run was deleted meanwhile.") from None
 
 
-def _read_policy(run: Run, folder: Path, best: bool) -> bytes:
+def _read_policy(run: Run, best: bool) -> bytes:
+    folder = run.folder
     if "env" not in run.spec:
-        raise NothingToExport("A language model is not exported: its checkpoint's files load with from_pretrained.")
+        raise Conflict("A language model is not exported: its checkpoint's files load with from_pretrained.")
     # An older one only if a training run has replaced the newest just now.
-    newest_first = sorted(folder.glob("checkpoints/*[0-9]"), reverse=True)
+    newest_first = [folder / CHECKPOINTS / name for name in reversed(checkpoint_names(folder))]
     for source in [folder / "best"] if best else newest_first:
         with contextlib.suppress(FileNotFoundError):
             return (source / "policy.safetensors").read_bytes()
     missing = "best policy: that needs an evaluation, or 20 episodes, and a checkpoint" if best else "checkpoint yet"
-    raise NothingToExport(f"This run has no {missing}.")
+    raise Conflict(f"This run has no {missing}.")
 
 
 def _export(policy: bytes, file: Path) -> None:

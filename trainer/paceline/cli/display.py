@@ -3,18 +3,13 @@
 import sys
 from typing import Self, TextIO
 
+from paceline.cli.text import figures, share_done
 from paceline.local import LocalResult
 from paceline.spec import AnySpec, Report, Status
 from paceline.spec.events import Event, Notice, Phase
 
 _REDRAW_SECONDS = 0.25
 _LOG_SECONDS = 10.0
-_SCORES = {
-    "episode/return_mean": "return",
-    "eval/return_mean": "greedy return",
-    "reward/mean": "reward",
-    "eval/reward_mean": "held-out reward",
-}
 _PHASES = {"starting": "starting", "compiling": "compiling (slow only the first time)", "training": "training"}
 
 
@@ -81,12 +76,13 @@ class ProgressBar(Display):
         elif isinstance(event, Report):  # noqa: SIM102
             if event.seconds - self._shown_at >= (_LOG_SECONDS if self._bar.disable else _REDRAW_SECONDS):
                 self._shown_at = event.seconds
-                self._draw(_figures(event.env_steps, event.seconds, event.metrics), self._share_done(event))
+                done = share_done(dict(self._spec.stop), event.env_steps, event.iteration, event.seconds)
+                self._draw(figures(event.env_steps, event.seconds, event.metrics), done)
 
     def conclude(self, result: LocalResult) -> None:
         super().conclude(result)
-        figures = _figures(result.env_steps, result.train_seconds, result.metrics)
-        print(f"{result.status} after {result.train_seconds:.1f} s: {figures}", file=self.output)
+        reached = figures(result.env_steps, result.train_seconds, result.metrics)
+        print(f"{result.status} after {result.train_seconds:.1f} s: {reached}", file=self.output)
         advice = f". Go on with --out {result.folder} --resume" if result.status is Status.PAUSED else ""
         print(f"Saved in {result.folder}{advice}", file=self.output)
 
@@ -95,14 +91,3 @@ class ProgressBar(Display):
             print(text, file=sys.stderr)
         else:
             self._bar.update(self._task, description=text, completed=done, refresh=True)
-
-    def _share_done(self, report: Report) -> float:
-        stop = self._spec.stop
-        pairs = (report.env_steps, stop.env_steps), (report.iteration, stop.iterations), (report.seconds, stop.seconds)
-        return max((done / limit for done, limit in pairs if limit), default=0)
-
-
-def _figures(env_steps: int, seconds: float, metrics: dict[str, float | None]) -> str:
-    scores = {label: metrics.get(name) for name, label in _SCORES.items()}
-    parts = [f"{env_steps:,} steps", f"{env_steps / seconds if seconds else 0:,.0f} steps/s"]
-    return ", ".join(parts + [f"{name} {score:,.4g}" for name, score in scores.items() if score is not None])

@@ -230,7 +230,7 @@ class Actions:
             return (actions + self.starts[0] if self.starts[0] else actions).tolist()
         if self.counts:
             return (actions + self.starts).astype(self.dtype).reshape(-1, *self.shape)
-        centre, radius, low, high = self._scale
+        centre, radius, low, high = self.scale
         numbers = np.minimum(np.maximum(actions * radius + centre, low), high).reshape(-1, *self.shape)
         return numbers if self.shape else [np.asarray(number) for number in numbers]
 
@@ -239,7 +239,8 @@ class Actions:
         return np.abs([self.low, self.high]).max(0) < _UNBOUNDED
 
     @cached_property
-    def _scale(self) -> list[np.ndarray]:
+    def scale(self) -> list[np.ndarray]:
+        """The centre and radius that take -1 to 1 onto each number's range, and its low and high."""
         low, high = np.where(self._bounded, self.low, -1), np.where(self._bounded, self.high, 1)
         return [np.array(values, self.dtype) for values in ((high + low) / 2, (high - low) / 2, self.low, self.high)]
 
