@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from paceline.data import ColumnBuffer, statistics
-from paceline.data.middleware import PriorityExperienceReplay, staleness_check
+from paceline.data import ColumnBuffer, DequeBuffer, statistics
+from paceline.data.middleware import PriorityExperienceReplay, sample_range_view, staleness_check, use_time_check
 from paceline.spec.events import BufferStats
 
 
@@ -23,7 +23,7 @@ def test_a_small_buffer_is_counted_exactly(filled):
     stats = buffer.stats()
     assert (stats["fill"], stats["samples_per_insert"]) == (3 / 4, 2 / 5)
     assert stats["evictions"] == {"capacity": 1, "stale": 1}
-    assert stats["middleware"] == [{"name": "staleness_check", "stats": {"evicted": 1}}]
+    assert (stats["middleware"][0]["evicted"], stats["top_rows"]) == (1, [])
     counts = {name: histogram["counts"] for name, histogram in stats["histograms"].items()}
     assert counts == {"age": [1, 1, 1], "use_count": [2, 0, 1], "staleness": [2, 0, 1]}
 
@@ -51,3 +51,45 @@ def test_rates_cover_the_last_few_seconds(filled, monkeypatch):
     buffer.sample(4)
     stats = buffer.stats()
     assert (stats["push_rate"], stats["sample_rate"]) == (0, 0.5)
+
+
+def test_each_stage_says_what_it_admitted_evicted_and_lets_through(filled):
+    buffer = filled(10, use_time_check(max_use=1), sample_range_view(start=-4))
+    buffer.sample(3)
+    stages = [(s["rule"], s["admitted"], s["evicted"], s["drawable"]) for s in buffer.stats()["middleware"]]
+    assert stages == [
+        ("Evicts a row after 1 draw.", 10, 3, 7),
+        ("Draws only from rows[-4:], counted from the oldest.", 10, 0, 4),
+    ]
+
+
+def test_top_rows_are_the_live_rows_of_the_highest_priority(filled):
+    buffer = filled(4, PriorityExperienceReplay(), size=9, priority=[2, 9, 7, 0.5])
+    buffer.delete(buffer.get(1).index)
+    buffer.sample(indices=[buffer.get(0).index])
+    rows = [(row["priority"], row["age"], row["use_count"], row["columns"]) for row in buffer.stats()["top_rows"]]
+    assert rows == [(7, 1, 0, {"x": "2"}), (2, 3, 1, {"x": "0"}), (0.5, 0, 0, {"x": "3"})]
+
+
+@pytest.mark.parametrize(("size", "readings"), [(513, 1), (100_000, 1), (300_000, 3)])
+def test_top_rows_match_a_sort_once_each_part_of_the_buffer_has_had_its_turn(size, readings):
+    buffer, rng = ColumnBuffer(size).use(PriorityExperienceReplay()), np.random.default_rng(size)
+    index = buffer.extend({"x": np.arange(size)})
+    for _ in range(2):
+        buffer.update(index, meta={"priority": (priorities := rng.random(size))})
+        rows = [buffer.stats()["top_rows"] for _ in range(readings)][-1]
+        assert [int(row["columns"]["x"]) for row in rows] == np.argsort(-priorities)[:8].tolist()
+
+
+def test_top_rows_summarise_images_and_long_text(device):
+    buffer = ColumnBuffer(4, device=device).use(PriorityExperienceReplay())
+    image = np.full((4, 84, 84), 7, np.uint8)
+    buffer.push({"obs": {"camera": image, "speed": np.float32([0.123456, -2])}, "done": True})
+    assert buffer.stats()["top_rows"][0]["columns"] == {
+        "obs/camera": "4\N{MULTIPLICATION SIGN}84\N{MULTIPLICATION SIGN}84 uint8, from 7 to 7, mean about 7",
+        "obs/speed": "[0.1235, -2]",
+        "done": "True",
+    }
+    texts = DequeBuffer(4).use(PriorityExperienceReplay())
+    texts.push("long " * 10_000)
+    assert len(texts.stats()["top_rows"][0]["columns"]["data"]) < 50

@@ -40,6 +40,11 @@ class Buffer(ABC, Generic[Sample]):
         return self._table.ledger.capacity
 
     @property
+    def extent(self) -> int:
+        """For middleware: the slots from this one on hold nothing."""
+        return self._table.ledger.extent
+
+    @property
     def middleware(self) -> tuple[Middleware, ...]:
         return self._stack.members
 
@@ -202,7 +207,8 @@ class Buffer(ABC, Generic[Sample]):
                 name: statistics.histogram(values, ledger.count, logarithmic=name == "priority")
                 for name, values in measures.items()
             },
-            "middleware": [{"name": middleware.name, "stats": middleware.stats()} for middleware in self.middleware],
+            "middleware": [statistics.stage(middleware, ledger) for middleware in self.middleware],
+            "top_rows": statistics.top_rows(table, self.middleware),
         }
 
     def state_dict(self) -> dict[str, Any]:

@@ -96,6 +96,10 @@ class Middleware:
     emits: ClassVar[tuple[str, ...]] = ()
     """Meta keys that `emit` works out for each sample. `update` ignores them."""
     needs_groups: ClassVar[bool] = False
+    rule = ""
+    """What it does with its settings, as a sentence for the dashboard."""
+    evicted = 0
+    """Rows that it has removed so far."""
 
     @property
     def name(self) -> str:
@@ -135,6 +139,14 @@ class Middleware:
 
     def stats(self) -> dict[str, float]:
         return {}
+
+    def drawable(self, count: int) -> int:
+        """Return how many of the buffer's `count` rows `narrow` leaves in a draw."""
+        return count
+
+    def foremost(self, count: int) -> np.ndarray:
+        """Return the slots of up to `count` rows of the highest `priority`, highest first, if it keeps priorities."""
+        return NO_SLOTS
 
     def measures(self, slots: np.ndarray) -> dict[str, np.ndarray]:
         """Return a number for each of these rows, under the name of the histogram to make of them."""

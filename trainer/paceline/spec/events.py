@@ -4,9 +4,8 @@ import math
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, Field
 
-_ALL_FIELDS_SENT = ConfigDict(json_schema_serialization_defaults_required=True)
 Metric = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
 
 
@@ -50,13 +49,11 @@ class Histogram(BaseModel):
 class MiddlewareStats(BaseModel):
     """One stage of the buffer. The counts are of rows, and all but `drawable` are since the start."""
 
-    model_config = _ALL_FIELDS_SENT
-
     name: str
-    rule: str = Field("", description="What the stage does with its settings, as a sentence.")
-    admitted: int = Field(0, description="Rows that came in through it.")
-    evicted: int = Field(0, description="Rows that it removed.")
-    drawable: int = Field(0, description="Rows now in the buffer that it lets a draw choose from.")
+    rule: str = Field(description="What the stage does with its settings, as a sentence.")
+    admitted: int = Field(description="Rows that came in through it.")
+    evicted: int = Field(description="Rows that it removed.")
+    drawable: int = Field(description="Rows now in the buffer that it lets a draw choose from.")
     stats: dict[str, Metric] = Field(description="Figures of its own, such as beta.")
 
 
@@ -73,8 +70,6 @@ class TopRow(BaseModel):
 class BufferStats(BaseModel):
     """The replay buffer as it stood at report `seq`. The other fields are those of `Buffer.stats()`."""
 
-    model_config = _ALL_FIELDS_SENT
-
     seq: int
     size: int
     capacity: int
@@ -89,7 +84,7 @@ class BufferStats(BaseModel):
     evictions: dict[str, int]
     histograms: dict[str, Histogram]
     middleware: list[MiddlewareStats] = Field(description="Outermost first.")
-    top_rows: list[TopRow] = Field([], description="Highest priority first. Empty if the buffer has no priorities.")
+    top_rows: list[TopRow] = Field(description="Highest priority first. Empty if the buffer has no priorities.")
 
 
 class SampleGroup(BaseModel):

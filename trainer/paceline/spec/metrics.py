@@ -20,6 +20,8 @@ METRICS = {
     "loss/value": "Squared error of the critic's state values against their targets.",
     "loss/q": "Error of the Q values against their bootstrapped targets.",
     "policy/entropy": "How random the policy is, in nats. A fall to its floor early on means exploration has ended.",
+    "policy/std": "For continuous actions, the deviation of a Gaussian with that entropy.",
+    "policy/kl_coef": "The weight that PPO's KL penalty now has. With kl_target it is tuned as the run goes.",
     "policy/kl": "Estimated KL divergence from the policy that made the data or, with kl_coef, the starting model.",
     "policy/clip_fraction": "Share of steps whose probability ratio lay outside the clip range.",
     "policy/ratio_mean": "Mean ratio of an action's probability now to its probability when it was taken.",

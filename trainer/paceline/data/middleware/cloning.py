@@ -12,6 +12,8 @@ from paceline.data.hooks import Draw, Middleware, Write
 class clone_object(Middleware):
     """Copy payloads on their way in and out. A `ColumnBuffer` needs this only for columns of Python objects."""
 
+    rule = "Copies each row on its way in and on its way out."
+
     def admit(self, write: Write) -> None:
         write.data = _clone_batch(write.data)
 

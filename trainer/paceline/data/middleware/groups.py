@@ -21,6 +21,7 @@ class group_sample(Middleware):
         self.size = positive(size_in_group, "size_in_group")
         self.ordered = ordered_in_group
         self.whole = max_use_in_group
+        self.rule = f"Cuts each group to at most {self.size:,} rows."
 
     def reshape(self, groups: list[np.ndarray]) -> list[np.ndarray]:
         rng = self.buffer.rng
@@ -38,6 +39,7 @@ class padding(Middleware):
         if policy not in ("random", "none"):
             raise ValueError(f"padding's policy must be 'random' or 'none', not {policy!r}")
         self.policy = policy
+        self.rule = f"Fills up short groups with {'repeats of their own' if policy == 'random' else 'blank'} rows."
 
     def reshape(self, groups: list[np.ndarray]) -> list[np.ndarray]:
         longest = max(map(len, groups))

@@ -25,10 +25,11 @@ class use_time_check(Middleware):
     def __init__(self, buffer: Buffer | None = None, max_use: float = math.inf) -> None:
         buffer_or_none(buffer, "max_use")
         self.max_use = max_use if max_use == math.inf else positive(max_use, "max_use")
+        self.rule = f"Evicts a row after {self.max_use:,} {'draw' if max_use == 1 else 'draws'}."
 
     def reset(self) -> None:
         self._uses = np.zeros(self.buffer.capacity, np.int64)
-        self._extent = self._evicted = 0
+        self._extent = self.evicted = 0
 
     def written(self, slots: np.ndarray, write: Write) -> None:
         if write.new:
@@ -40,16 +41,13 @@ class use_time_check(Middleware):
     def consumed(self, slots: np.ndarray) -> None:
         np.add.at(self._uses, slots, 1)
         self._extent = int(slots.max(initial=self._extent - 1)) + 1
-        self._evicted += self.buffer.evict(slots[self._uses.take(slots) >= self.max_use], "use_limit")
-
-    def stats(self) -> dict[str, float]:
-        return {"evicted": self._evicted}
+        self.evicted += self.buffer.evict(slots[self._uses.take(slots) >= self.max_use], "use_limit")
 
     def state_dict(self) -> dict[str, Any]:
-        return {"uses": self._uses[: self._extent], "evicted": self._evicted}
+        return {"uses": self._uses[: self._extent], "evicted": self.evicted}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._extent, self._evicted = len(state["uses"]), state["evicted"]
+        self._extent, self.evicted = len(state["uses"]), state["evicted"]
         self._uses[: self._extent] = state["uses"]
 
 
@@ -64,11 +62,12 @@ class staleness_check(Middleware):
     def __init__(self, buffer: Buffer | None = None, max_staleness: float = math.inf) -> None:
         buffer_or_none(buffer, "max_staleness")
         self.max_staleness = within(max_staleness, "max_staleness", 0, math.inf)
+        self.rule = f"Evicts rows that were collected more than {self.max_staleness:,g} updates ago."
 
     def reset(self) -> None:
         self._stamps = MinTree(self.buffer.capacity)
         self._now = 0.0
-        self._evicted = 0
+        self.evicted = 0
 
     def admit(self, write: Write) -> None:
         stamps = write.numbers(_STAMP)
@@ -89,23 +88,20 @@ class staleness_check(Middleware):
         if now is None or not math.isfinite(now):
             raise MissingIteration(f"staleness_check needs sample(..., {_NOW}=iteration), not {now}")
         self._now = float(now)
-        self._evicted += self.buffer.evict(self._stamps.pop_below(self._now - self.max_staleness), "stale")
+        self.evicted += self.buffer.evict(self._stamps.pop_below(self._now - self.max_staleness), "stale")
 
     def emit(self, draw: Draw) -> None:
         draw.meta["staleness"] = self._now - self._stamps.values.take(draw.slots)
-
-    def stats(self) -> dict[str, float]:
-        return {"evicted": self._evicted}
 
     def measures(self, slots: np.ndarray) -> dict[str, np.ndarray]:
         # Rows that came after the last sample may be stamped later than it.
         return {"staleness": (self._now - self._stamps.values.take(slots)).clip(0).astype(np.int64)}
 
     def state_dict(self) -> dict[str, Any]:
-        return {"now": self._now, "evicted": self._evicted}
+        return {"now": self._now, "evicted": self.evicted}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._now, self._evicted = state["now"], state["evicted"]
+        self._now, self.evicted = state["now"], state["evicted"]
 
 
 class sample_range_view(Middleware):
@@ -116,6 +112,10 @@ class sample_range_view(Middleware):
         if not all(isinstance(bound, int | np.integer | None) for bound in (start, end)):
             raise ValueError(f"sample_range_view's start and end must be integers or None, not {start!r} and {end!r}")
         self.range = slice(start, end)
+        self.rule = f"Draws only from rows[{start or ''}:{'' if end is None else end}], counted from the oldest."
 
     def narrow(self, draw: Draw) -> None:
         draw.keep(self.range)
+
+    def drawable(self, count: int) -> int:
+        return len(range(count)[self.range])

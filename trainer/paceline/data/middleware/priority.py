@@ -7,9 +7,10 @@ import numpy as np
 from paceline.data import arrays
 from paceline.data.arguments import buffer_or_none, positive, within
 from paceline.data.buffer import Buffer
-from paceline.data.hooks import BLANK, Draw, Middleware, Write
+from paceline.data.hooks import BLANK, NO_SLOTS, Draw, Middleware, Write
 
 _FLOOR = 1e-6  # Lower priorities count as this one, so that every row can be drawn.
+_SCANNED, _BLOCK = 2**17, 512
 
 
 class PriorityExperienceReplay(Middleware):
@@ -39,6 +40,7 @@ class PriorityExperienceReplay(Middleware):
         self.first_beta = within(beta if IS_weight_power_factor is None else IS_weight_power_factor, "beta", 0, 1)
         self.beta_steps = positive(IS_weight_anneal_train_iter or beta_steps, "beta_steps")
         self.weighted = IS_weight
+        self.rule = f"Draws each row in proportion to its priority to the power {self.alpha:g}."
         self._limit = 1e200 ** (1 / max(self.alpha, 1))  # Keeps the sum of all masses finite.
         self._largest, self._samples = 0.0, 0
 
@@ -52,15 +54,24 @@ class PriorityExperienceReplay(Middleware):
 
     def highest(self, count: int) -> np.ndarray:
         """Return the indices of up to `count` rows of the highest priority, highest first. This scans the buffer."""
-        masses, count = self._tree.masses, min(count, self.buffer.count())
-        slots = masses.argpartition(-max(count, 1))[len(masses) - count :]
-        return self.buffer.indices_at(slots[masses[slots].argsort()[::-1]])
+        return self.buffer.indices_at(self._heaviest(count, 0, self.buffer.capacity, NO_SLOTS))
+
+    def foremost(self, count: int) -> np.ndarray:
+        """A call scans at most 131,072 slots: in a larger buffer the next ones in turn, with the last call's leaders.
+
+        A tree of maxima would be exact at any size, but every update of a priority would pay for it.
+        """
+        start, stop = self._scan_from, self._scan_from + _SCANNED
+        self._leaders = self._heaviest(count, start, stop, self._leaders)
+        self._scan_from = stop if stop < self.buffer.extent else 0
+        return self._leaders
 
     def reset(self) -> None:
         from paceline.data.middleware.sum_tree import SumTree
 
         self._tree = SumTree(self.buffer.capacity)
         self._largest, self._samples = 0.0, 0
+        self._scan_from, self._leaders = 0, NO_SLOTS
 
     def admit(self, write: Write) -> None:
         if write.new:
@@ -111,6 +122,17 @@ class PriorityExperienceReplay(Middleware):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._largest, self._samples = state["largest"], state["samples"]
+
+    def _heaviest(self, count: int, start: int, stop: int, others: np.ndarray) -> np.ndarray:
+        """Return up to `count` live slots, heaviest first, from those between `start` and `stop` and the `others`."""
+        masses, stop = self._tree.masses, min(stop, self.buffer.extent)
+        # The heaviest slots lie in the blocks with the highest peaks, and a maximum is far quicker than a partition.
+        blocks = np.arange(start, stop, _BLOCK)
+        peaks = np.maximum.reduceat(masses[:stop], blocks)
+        slots = (blocks[np.argsort(-peaks)[:count], None] + np.arange(_BLOCK)).ravel()
+        slots = np.concatenate([slots[slots < stop], others[(others < start) | (others >= stop)]])
+        slots = slots[np.argsort(-masses[slots])[:count]]
+        return slots[masses[slots] > 0]
 
     def _fill_in(self, write: Write) -> None:
         """Give a priority to each new row whose meta has none."""
