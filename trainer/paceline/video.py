@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import gymnasium
 import numpy as np
 
+from paceline.evaluation import play
 from paceline.policy import Policy
 
 MAX_FRAMES = 2000
@@ -34,16 +35,24 @@ def record_episode(policy: Policy, path: str | os.PathLike[str], seed: int, max_
     """Play one episode from `seed`, and write its first `max_frames` pictures to `path` once it has ended."""
     with tempfile.TemporaryDirectory(prefix="paceline-video-") as scratch, closing(_rendering_env(policy)) as env:
         draft = Path(scratch, "episode.mp4")
-        policy.reset()
-        observation, total, length, ended = env.reset(seed=seed)[0], 0.0, 0, False
-        with _encoder(draft, _picture(env), env.metadata.get("render_fps") or _USUAL_FPS) as add:
-            while not ended and length < policy.spec.evaluation.max_episode_steps:
-                observation, reward, terminated, truncated, _ = env.step(policy.act(observation))
-                total, length, ended = total + np.asarray(reward, float).item(), length + 1, terminated or truncated
-                if length < max_frames:
-                    add(_picture(env))
+        with _encoder(draft, env.metadata.get("render_fps") or _USUAL_FPS) as add:
+            scores = play(policy, _Filmed(env, add, max_frames), [seed], policy.spec.evaluation.max_episode_steps)
         shutil.move(draft, path)
-    return Episode(total, length)
+    return Episode(scores.returns[0], scores.lengths[0])
+
+
+class _Filmed(gymnasium.ObservationWrapper):
+    """Hands over a picture with each observation, as long as frames are `left`."""
+
+    def __init__(self, env: gymnasium.Env, add: Callable[[np.ndarray], None], left: int) -> None:
+        super().__init__(env)
+        self._add, self._left = add, left
+
+    def observation(self, observation: Any) -> Any:
+        if self._left > 0:
+            self._left -= 1
+            self._add(_picture(self.env))
+        return observation
 
 
 def _rendering_env(policy: Policy) -> gymnasium.Env:
@@ -75,20 +84,19 @@ def _picture(env: gymnasium.Env) -> np.ndarray:
 
 
 @contextmanager
-def _encoder(path: Path, first: np.ndarray, fps: float) -> Iterator[Callable[[np.ndarray], None]]:
-    """Give a function that adds a picture to a video that starts with `first`."""
+def _encoder(path: Path, fps: float) -> Iterator[Callable[[np.ndarray], None]]:
+    """Give a function that adds a picture to a new video. The first picture sets its size."""
     # With the index at the start of the file, a browser can play it before it has all of it.
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
         settings = {"preset": "veryfast", "crf": "26", "threads": "1"}
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1000), settings)
-        scale = min(_MAX_SIDE / max(first.shape[:2]), 1)
-        # Browsers want colour at half the resolution, and that needs even sides.
-        stream.height, stream.width = (2 * max(round(side * scale / 2), 1) for side in first.shape[:2])
-        stream.pix_fmt = "yuv420p"
+        stream.pix_fmt = "yuv420p"  # The only form that all browsers play. It needs even sides.
 
         def add(picture: np.ndarray) -> None:
+            if not stream.codec_context.is_open:
+                scale = min(_MAX_SIDE / max(picture.shape[:2]), 1)
+                stream.height, stream.width = (2 * max(round(side * scale / 2), 1) for side in picture.shape[:2])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
 
-        add(first)
         yield add
         container.mux(stream.encode())

@@ -102,7 +102,8 @@ class LanguageTraining(Training):
                 drawn = self._buffer.draw(len(rows), self._updates, replace=False, at_most=True).data
             except NotEnoughRows:
                 break
-            updates.append(self._groups.update([prompts.tokens[row] for row in drawn["row"]], drawn, learning_rate))
+            update = self._groups.update([prompts.tokens[row] for row in drawn["row"]], drawn, learning_rate)
+            updates.append(update | {"policy/lag": drawn["lag"].mean()})
             self._updates += 1
         learnt = {name: fmean(update[name] for update in updates) for name in (updates[0] if updates else ())}
         self._diverged = next((name for name, value in learnt.items() if not math.isfinite(value)), None)
@@ -149,7 +150,11 @@ class LanguageTraining(Training):
         ]
         metrics = {"reward/mean": _mean(totals)} | {f"reward/{name}": _mean(part) for name, part in parts.items()}
         metrics |= {"completion/length_mean": lengths.mean(), "completion/truncated": 1 - finished.mean()}
-        return groups, metrics | ({} if held_out else {"groups/zero_variance": 1 - advantages.any(1).mean()})
+        if not held_out:
+            generated = np.arange(groups["log_probs"].shape[2]) < lengths[..., None]
+            metrics["policy/entropy"] = -groups["log_probs"][generated].mean()
+            metrics["groups/zero_variance"] = 1 - advantages.any(1).mean()
+        return groups, metrics
 
     def _remember(self, group_means: list[float]) -> None:
         self._recent.extend(mean for mean in group_means if not math.isnan(mean))
