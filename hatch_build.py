@@ -14,7 +14,7 @@ class DashboardBuildHook(BuildHookInterface):
             return  # A checkout builds its dashboard with `make setup`.
         npm = shutil.which("npm")
         if npm is None:
-            raise RuntimeError("Building the dashboard needs Node 20 or later, and npm is not on PATH.")
+            raise RuntimeError("Building the dashboard needs Node 20.19 or later, and npm is not on PATH.")
         frontend = Path(self.root, "frontend")
-        subprocess.run([npm, "ci"], cwd=frontend, check=True)
+        subprocess.run([npm, "ci", "--no-audit", "--no-fund", "--prefer-offline"], cwd=frontend, check=True)
         subprocess.run([npm, "run", "build"], cwd=frontend, check=True)

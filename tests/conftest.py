@@ -1,22 +1,30 @@
 import os
-import shutil
 import tempfile
+from contextlib import ExitStack
 
 import django
 import pytest
 
 from benchmarks.served import Server
+from tests import throwaway
 
-# Django is set up here and not by pytest's configuration, so that no test touches the user's own data folder.
-DATA_DIR = os.environ["PACELINE_DATA_DIR"] = tempfile.mkdtemp(prefix="paceline-tests-")
+CLEAN_UP = ExitStack()
+
+# Django is set up here and not by pytest's configuration, so that no test touches the user's own data or services.
+for name in [name for name in os.environ if name.startswith("PACELINE_") and name != "PACELINE_CACHE_DIR"]:
+    del os.environ[name]
+os.environ["PACELINE_DATA_DIR"] = CLEAN_UP.enter_context(tempfile.TemporaryDirectory(prefix="paceline-tests-"))
 os.environ["DJANGO_SETTINGS_MODULE"] = "paceline_server.settings"
+if os.environ.get("TEST_ON_POSTGRES"):
+    os.environ["PACELINE_DATABASE_URL"] = CLEAN_UP.enter_context(throwaway.postgres())()
 django.setup()
+os.environ.pop("PACELINE_DATABASE_URL", None)  # A server that a test starts has a database of its own.
 
 pytest_plugins = ["tests.lm.tiny_models"]
 
 
 def pytest_unconfigure():
-    shutil.rmtree(DATA_DIR)
+    CLEAN_UP.close()
 
 
 @pytest.fixture(scope="session")

@@ -1,18 +1,25 @@
+import socket
+import threading
+
 import pytest
+import uvicorn
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import connection
 from django.test import Client
 
 from paceline.spec import parse_spec
 from paceline_server.accounts import roles
 from paceline_server.accounts.models import Token, first_account
+from paceline_server.asgi import application
 from paceline_server.experiments.models import Experiment, Run
 
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(tmp_path_factory):
     # A file, as in a real server: threads that share a database in memory lock each other out.
-    settings.DATABASES["default"]["TEST"]["NAME"] = tmp_path_factory.mktemp("database") / "test.sqlite3"
+    if connection.vendor == "sqlite":
+        settings.DATABASES["default"]["TEST"]["NAME"] = tmp_path_factory.mktemp("database") / "test.sqlite3"
 
 
 @pytest.fixture
@@ -82,3 +89,16 @@ def run(queue_run):
 @pytest.fixture(autouse=True)
 def quick_password_hashes(settings):
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+
+@pytest.fixture(scope="module")
+def host():
+    """The address of the real ASGI application, under uvicorn in this process."""
+    server = uvicorn.Server(uvicorn.Config(application, lifespan="off", log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        yield address
+        server.should_exit = True
+        thread.join()

@@ -4,7 +4,7 @@ import re
 
 from django.conf import settings
 
-from paceline.spec import AnySpec, LanguageSpec, Spec, SpecError
+from paceline.spec import AnySpec, LanguageSpec, Problem, Spec, SpecError
 from paceline_server.experiments.uploads import Uploads
 
 PATH_MARK = re.compile(r"[./\\:~]")
@@ -21,6 +21,10 @@ def check_harmless(runs: list[AnySpec], uploads: Uploads) -> None:
     if uploads.code or any(run.code for run in runs):
         raise CodeNotAllowed.at("code", f"these files would run on the server. {ASK}")
     for run in runs:
+        if references := run.module_references():
+            raise CodeNotAllowed(
+                *(Problem(path, f"{name[:100]!r} would run code on the server. {ASK}") for path, name in references)
+            )
         if isinstance(run, LanguageSpec):
             _check_language(run, uploads)
         else:
@@ -28,8 +32,6 @@ def check_harmless(runs: list[AnySpec], uploads: Uploads) -> None:
 
 
 def _check_language(run: LanguageSpec, uploads: Uploads) -> None:
-    if run.names_modules:
-        raise CodeNotAllowed.at("rewards", f"a module:function reward runs code on the server. {ASK}")
     # transformers tries an id as a path first. The check works among the uploads, and trainers in the logs' folder.
     model = run.model
     if not HUB_ID.fullmatch(model) or model in uploads.datasets or (settings.DATA_FOLDER.logs / model).exists():
@@ -37,8 +39,6 @@ def _check_language(run: LanguageSpec, uploads: Uploads) -> None:
 
 
 def _check_env(run: Spec) -> None:
-    if run.names_modules:
-        raise CodeNotAllowed.at("env", f"module: ids and wrappers run code on the server. {ASK}")
     for name, value in run.env.kwargs.items():
         if _may_name_a_file(value):
             raise CodeNotAllowed.at(

@@ -87,7 +87,7 @@ def _link(source: Path, target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
     with contextlib.suppress(FileNotFoundError), os.scandir(source) as entries:
         for entry in entries:
-            if entry.name.startswith((".backup-", ".lock")) or entry.name.endswith(".partial"):
+            if entry.name.startswith(".") or entry.name.endswith(".partial"):
                 continue
             with contextlib.suppress(FileNotFoundError):
                 if entry.is_dir(follow_symlinks=False):
