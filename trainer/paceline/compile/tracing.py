@@ -5,9 +5,11 @@ import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import Tensor
+from torch._inductor import ir, lowering, mkldnn_ir
 from torch.fx import GraphModule
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -19,6 +21,7 @@ _OPTIONS = {
     "cpp.use_decompose_tanh": True,
     # It would put `_addmm` together again.
     "pattern_matcher": False,
+    "memory_planning": True,
 }
 _THIN = 4
 
@@ -29,8 +32,10 @@ def _mm(a: Tensor, b: Tensor) -> Tensor:
         return NotImplemented
     if a.shape[1] <= _THIN:
         return sum((a[:, k : k + 1] * b[k] for k in range(1, a.shape[1])), a[:, :1] * b[0])
-    if b.shape[1] == 1:
-        return (a * b.T).sum(1, keepdim=True)
+    if b.shape[1] <= _THIN:
+        return torch.stack([(a * column).sum(1) for column in b.T.contiguous()], 1)
+    if a.shape[0] <= _THIN:
+        return torch.stack([(row[:, None] * b).sum(0) for row in a])
     return NotImplemented
 
 
@@ -56,7 +61,18 @@ def fingerprint(graph: GraphModule) -> str:
     return json.dumps([graph.code, constants, _OPTIONS])
 
 
+def _lower_product(x: Any, weight: Any, bias: Any, *activation: Any) -> Any:
+    """Call oneDNN on the weight as it lies. Inductor's own rule takes only weights that never change."""
+    x, weight = (
+        ir.ExternKernel.require_contiguous(ir.ExternKernel.realize_input(x)),
+        ir.ExternKernel.realize_input(weight),
+    )
+    layout = ir.FixedLayout(x.get_device(), x.get_dtype(), [x.get_size()[0], weight.get_size()[0]])
+    return ir.TensorBox.create(mkldnn_ir.LinearUnary(layout, [x, weight], [None, "none", [-1], ""]))
+
+
 def build(graph: GraphModule, inputs: Sequence[Tensor], package: Path) -> None:
-    with warnings.catch_warnings(action="ignore"):
+    products = {node.target: _lower_product for node in graph.graph.nodes if "_linear_pointwise" in str(node.target)}
+    with warnings.catch_warnings(action="ignore"), mock.patch.dict(lowering.lowerings, products):
         program = torch.export.export(graph, tuple(tensor.clone() for tensor in inputs))
         torch._inductor.aoti_compile_and_package(program, package_path=str(package), inductor_configs=dict(_OPTIONS))
