@@ -1,8 +1,11 @@
-import { Suspense, useEffect } from "react";
+import { lazy, Suspense, useEffect } from "react";
 import { Route, Switch, useLocation } from "wouter";
 
+import { AccountPage } from "./account/AccountPage";
+import { SignInPage } from "./account/SignInPage";
 import { ApiError } from "./api/client";
 import { useAccount } from "./api/queries";
+import { ComparePage } from "./compare/ComparePage";
 import { Loading, NotFound, Pending } from "./components/Pending";
 import { CrashGuard } from "./frame/CrashGuard";
 import { OfflineBanner } from "./frame/OfflineBanner";
@@ -10,7 +13,9 @@ import { Toasts } from "./frame/Toasts";
 import { TopBar } from "./frame/TopBar";
 import { RunPage } from "./run/RunPage";
 import { RunListPage } from "./runs/RunListPage";
-import { SubmitPage } from "./submit/SubmitPage";
+
+// Only this page needs the YAML editor, which is as large as all the rest.
+const SubmitPage = lazy(() => import("./submit/SubmitPage"));
 
 export function App() {
   const account = useAccount();
@@ -20,7 +25,7 @@ export function App() {
       <TopBar account={signedOut ? undefined : account.data} />
       <OfflineBanner />
       <main id="main" tabIndex={-1}>
-        {signedOut ? <p>Signed out</p> : account.data ? <Pages /> : <Pending query={account} />}
+        {signedOut ? <SignInPage /> : account.data ? <Pages /> : <Pending query={account} />}
       </main>
       <Toasts />
     </>
@@ -36,6 +41,8 @@ function Pages() {
       <Suspense fallback={<Loading />}>
         <Switch>
           <Route path="/" component={RunListPage} />
+          <Route path="/compare" component={ComparePage} />
+          <Route path="/account" component={AccountPage} />
           <Route path="/new" component={SubmitPage} />
           <Route path="/runs/:id/:tab?">{({ id, tab }) => <RunPage id={Number(id)} tab={tab} />}</Route>
           <Route>

@@ -47,3 +47,5 @@ export function formatKey(key: string): string {
 const ALGORITHM_NAMES: Record<string, string> = { simple_q: "SimpleQ", apex: "Ape-X", apex_ddpg: "Ape-X DDPG" };
 
 export const formatAlgorithm = (name: string) => ALGORITHM_NAMES[name] ?? name.toUpperCase();
+
+export const formatRuns = (count: number) => `${formatCount(count)} ${count === 1 ? "run" : "runs"}`;

@@ -4,8 +4,6 @@ import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/feedback.css";
 import "./styles/frame.css";
-import "./styles/runs.css";
-import "./styles/submit.css";
 
 import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";

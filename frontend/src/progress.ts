@@ -13,3 +13,9 @@ export function progress(run: RunSummary): number {
 }
 
 export const stepsPerSecond = (run: RunSummary) => (run.train_seconds ? run.env_steps / run.train_seconds : null);
+
+/** At its speed so far, the most that a running run has left. Null until it has made some way. */
+export function secondsLeft(run: RunSummary): number | null {
+  const share = progress(run);
+  return run.status === "running" && share > 0 ? (run.train_seconds * (1 - share)) / share : null;
+}

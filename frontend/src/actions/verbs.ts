@@ -54,3 +54,11 @@ export const DELETE: Verb = {
 export const targetsOf = (verb: Verb, runs: RunSummary[]) => runs.filter((run) => run.may_change && verb.suits(run));
 
 export const nameRuns = (runs: RunSummary[]) => (runs.length === 1 ? `“${runs[0]!.name}”` : `${runs.length} runs`);
+
+export const retag = (added: string[], removed: string[]): Pick<Verb, "done" | "send"> => ({
+  done: "Changed the tags of",
+  send(run) {
+    const tags = [...new Set([...run.tags.filter((tag) => !removed.includes(tag)), ...added])];
+    return unwrap(api.PATCH("/api/v1/runs/{id}/", { ...pathOf(run), body: { tags } }));
+  },
+});

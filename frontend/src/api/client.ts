@@ -24,3 +24,22 @@ export async function unwrap<T>(request: Promise<{ data?: T; error?: object; res
   if (!response.ok) throw new ApiError(response, error);
   return data as T;
 }
+
+export const cursorOf = ({ next }: { next?: string | null }) =>
+  (next && new URL(next).searchParams.get("cursor")) || undefined;
+
+/** The results of every page of a list. */
+export async function allPages<T>(load: (cursor?: string) => Promise<{ next?: string | null; results: T[] }>) {
+  const results: T[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await load(cursor);
+    results.push(...page.results);
+    cursor = cursorOf(page);
+  } while (cursor);
+  return results;
+}
+
+/** Any failure as a list of problems. One that names no field has an empty path. */
+export const problemsOf = (error: Error): Problem[] =>
+  error instanceof ApiError && error.problems.length > 0 ? error.problems : [{ path: "", message: error.message }];

@@ -711,7 +711,6 @@ export interface components {
             /**
              * Top Rows
              * @description Highest priority first. Empty if the buffer has no priorities.
-             * @default []
              */
             top_rows: components["schemas"]["TopRow"][];
         };
@@ -1017,25 +1016,21 @@ export interface components {
             /**
              * Rule
              * @description What the stage does with its settings, as a sentence.
-             * @default
              */
             rule: string;
             /**
              * Admitted
              * @description Rows that came in through it.
-             * @default 0
              */
             admitted: number;
             /**
              * Evicted
              * @description Rows that it removed.
-             * @default 0
              */
             evicted: number;
             /**
              * Drawable
              * @description Rows now in the buffer that it lets a draw choose from.
-             * @default 0
              */
             drawable: number;
             /**

@@ -1,52 +1,60 @@
-import { Link } from "wouter";
-
 import type { RunSummary } from "../api/types";
-import { Meter } from "../components/Meter";
-import { StatusBadge } from "../components/StatusBadge";
-import { formatAge, formatAlgorithm, formatDuration, formatNumber } from "../format";
-import { progress } from "../progress";
+import { formatAge } from "../format";
 import { termsOf } from "../terms";
+import { RunRow } from "./RunRow";
+import { SortHeading } from "./SortHeading";
+import type { Selection } from "./useSelection";
 
-export function RunTable({ runs, now }: { runs: RunSummary[]; now: number }) {
-  const heading = (term: "score" | "steps") =>
-    [...new Set(runs.map((run) => termsOf(run)[term]))].toSorted().join(" / ");
+export function RunTable({ runs, now, selection }: { runs: RunSummary[]; now: number; selection: Selection }) {
+  const { selected, select, toggle } = selection;
+  const all = selected.length === runs.length;
+  const experiments = Map.groupBy(runs, (run) => run.experiment);
   return (
-    <div className="card">
-      <table className="runs">
-        <thead>
-          <tr>
-            <th>Run</th>
-            <th>Status</th>
-            <th className="wide-only">Progress</th>
-            <th className="number">{heading("score")}</th>
-            <th className="number wide-only">{heading("steps")}</th>
-            <th className="number wide-only">Time</th>
-            <th className="number wide-only">Submitted</th>
-          </tr>
-        </thead>
-        <tbody>
-          {runs.map((run) => (
-            <tr key={run.id}>
-              <td>
-                <Link href={`/runs/${run.id}`}>{run.name}</Link>
-                <small>
-                  #{run.id} · {formatAlgorithm(run.algorithm)} · {run.subject}
-                </small>
-              </td>
-              <td>
-                <StatusBadge run={run} />
-              </td>
-              <td className="wide-only">
-                <Meter label="Progress" share={progress(run)} status={run.status} />
-              </td>
-              <td className="number">{formatNumber(run.metrics[termsOf(run).metric])}</td>
-              <td className="number wide-only">{formatNumber(run.env_steps)}</td>
-              <td className="number wide-only">{formatDuration(run.train_seconds)}</td>
-              <td className="number wide-only muted">{formatAge(run.created_at, now)}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </div>
+    <table className="table runs" aria-label="Runs">
+      <thead>
+        <tr>
+          <th className="tick">
+            <input
+              type="checkbox"
+              aria-label="Select all"
+              checked={all}
+              ref={(box) => void (box && (box.indeterminate = !all && selected.length > 0))}
+              onChange={() => select(all ? [] : runs)}
+            />
+          </th>
+          <SortHeading className="name" first="name">
+            Run
+          </SortHeading>
+          <SortHeading className="status" first="status">
+            Status
+          </SortHeading>
+          <th className="curve">{[...new Set(runs.map((run) => termsOf(run).score))].toSorted().join(" / ")}</th>
+          <SortHeading className="last number" first="-last_score">
+            Last
+          </SortHeading>
+          <SortHeading className="best number" first="-best_score">
+            Best
+          </SortHeading>
+          <SortHeading className="budget" first="-env_steps">
+            Progress
+          </SortHeading>
+          <SortHeading className="age number" first="-created_at">
+            Submitted
+          </SortHeading>
+        </tr>
+      </thead>
+      <tbody>
+        {runs.map((run) => (
+          <RunRow
+            key={run.id}
+            run={run}
+            age={formatAge(run.created_at, now)}
+            hasSiblings={experiments.size > 1 && experiments.get(run.experiment)!.length > 1}
+            selected={selected.includes(run)}
+            onToggle={toggle}
+          />
+        ))}
+      </tbody>
+    </table>
   );
 }

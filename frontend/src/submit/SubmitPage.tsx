@@ -1,75 +1,37 @@
-import { type FormEvent, useState } from "react";
-import { useLocation } from "wouter";
+import "./submit.css";
 
-import { ApiError } from "../api/client";
-import { useCatalog, useDispatchProfiles, useSubmit } from "../api/queries";
-import type { Catalog, Uploads } from "../api/types";
+import { Lock } from "lucide-react";
+
+import { useAccount, useCatalog } from "../api/queries";
+import { type Catalog, maySubmit } from "../api/types";
 import { Pending } from "../components/Pending";
-import { ExamplePicker } from "./ExamplePicker";
-import { SpecFields } from "./SpecFields";
+import { Placard } from "../components/Placard";
+import { useUrlState } from "../useUrlState";
+import { cloneOf } from "./cloning";
+import { ExperimentForm } from "./ExperimentForm";
+import { useRunToClone } from "./queries";
 
-export function SubmitPage() {
+export default function SubmitPage() {
   const catalog = useCatalog();
-  return catalog.data ? <SubmitForm catalog={catalog.data} /> : <Pending query={catalog} />;
-}
-
-function SubmitForm({ catalog }: { catalog: Catalog }) {
-  const [, navigate] = useLocation();
-  const [text, setText] = useState(catalog.examples[0]?.text ?? "");
-  const [uploads, setUploads] = useState<Uploads>({});
-  const [picks, setPicks] = useState(0); // Only a new file input is an empty one.
-  const submit = useSubmit();
-  const profiles = useDispatchProfiles().data ?? [];
-  const problems = submit.error instanceof ApiError ? submit.error.problems : [];
-
-  function send(event: FormEvent) {
-    event.preventDefault();
-    submit.mutate(
-      { spec: text, uploads },
-      { onSuccess: ({ runs }) => navigate(runs.length === 1 ? `/runs/${runs[0]!.id}` : "/") },
+  const [clone] = useUrlState("clone", "");
+  if (!maySubmit(useAccount().data)) {
+    return (
+      <Placard title="This account can only view runs" icon={Lock}>
+        <p>An admin can make it a member, which may submit.</p>
+      </Placard>
     );
   }
-
-  function pick(example: string) {
-    setText(example);
-    setUploads({});
-    setPicks(picks + 1);
-    submit.reset();
-  }
-
-  return (
-    <form onSubmit={send}>
-      <title>New experiment · Paceline</title>
-      <header className="page-header">
-        <div>
-          <h1>New experiment</h1>
-          <p>Start from an example. The fields and the spec follow each other.</p>
-        </div>
-      </header>
-      <ExamplePicker examples={catalog.examples} text={text} onPick={pick} />
-      <div className="card editor">
-        <SpecFields
-          key={picks}
-          text={text}
-          onChange={setText}
-          onFiles={(files) => setUploads({ ...uploads, ...files })}
-          algorithms={catalog.algorithms}
-          profiles={profiles}
-          problems={problems}
-        />
-        <div className="field source">
-          <label htmlFor="spec">Spec, in YAML</label>
-          <textarea id="spec" value={text} spellCheck={false} onChange={(event) => setText(event.target.value)} />
-        </div>
-        <footer>
-          <div className="problem" role="alert">
-            {submit.error?.message}
-          </div>
-          <button className="button primary" disabled={submit.isPending}>
-            {submit.isPending ? "Checking the spec…" : "Start training"}
-          </button>
-        </footer>
-      </div>
-    </form>
+  if (!catalog.data) return <Pending query={catalog} />;
+  return clone ? (
+    <Clone key={clone} id={Number(clone)} catalog={catalog.data} />
+  ) : (
+    <ExperimentForm catalog={catalog.data} />
   );
+}
+
+function Clone({ id, catalog }: { id: number; catalog: Catalog }) {
+  const run = useRunToClone(id);
+  const [changes] = useUrlState("changes", "");
+  if (!run.data) return <Pending query={run} />;
+  return <ExperimentForm catalog={catalog} clone={{ id, text: cloneOf(run.data, catalog, changes) }} />;
 }

@@ -1,45 +1,87 @@
-/** Reads and edits single values in a spec's YAML, and keeps the rest of the text as the user wrote it. */
+/** Reads and edits single values in a spec's YAML, and keeps the rest, comments included, as the user wrote it. */
 
-import { type Document, isMap, isScalar, isSeq, parseDocument } from "yaml";
+import { type Document, isCollection, isMap, isNode, isScalar, isSeq, type Node, parseDocument, Scalar } from "yaml";
+
+import { formatSetting, parseSetting } from "../settings";
+
+export type Keys = (string | number)[];
+
+/** How a field's text becomes a value: as it is, as a list without its brackets, or as any YAML. */
+export type Notation = "text" | "list" | "yaml";
+
+/** A lone value may stand for a section, as in `env: CartPole-v1`. This is the key that it fills. */
+const SHORTHAND: Record<string, string> = { env: "id", dataset: "path" };
 
 /** Every scalar stays a string, so that `3e-4` and `100_000` reach the server as they were typed. */
 export const parseSpec = (text: string): Document => parseDocument(text, { schema: "failsafe" });
 
+export const printSpec = (spec: Document) =>
+  spec.toString({ flowCollectionPadding: false, lineWidth: 0, verifyAliasOrder: false });
+
 export const isEditable = (spec: Document) => spec.errors.length === 0 && (!spec.contents || isMap(spec.contents));
 
-/** A value as a form shows it. A list has commas between its items. */
-export function readValue(spec: Document, path: string): string {
-  const node = spec.getIn(keysOf(spec, path), true);
-  if (isSeq(node)) return node.items.join(", ");
-  return isScalar(node) ? String(node.value ?? "") : "";
+function located(spec: Document, keys: Keys): Keys {
+  const [section, key] = keys;
+  const short = key !== undefined && SHORTHAND[section!] === key && !isMap(spec.get(section));
+  return short ? [section!] : keys;
 }
 
-/** Returns the spec's text with a value set, or with its key removed if the value is empty. */
-export function withValue(text: string, path: string, value: string | string[]): string {
-  const spec = parseSpec(text);
-  const keys = keysOf(spec, path);
-  const section = keys.slice(0, -1);
-  if (value.length > 0) {
-    if (section.length > 0 && spec.hasIn(section) && !isMap(spec.getIn(section))) spec.deleteIn(section);
-    spec.setIn(keys, spec.createNode(value, { flow: true }));
-  } else if (spec.hasIn(keys)) {
-    spec.deleteIn(keys);
+export const nodeAt = (spec: Document, keys: Keys) => spec.getIn(located(spec, keys), true) as Node | undefined;
+
+/** A value as a field shows it. */
+export function readValue(spec: Document, keys: Keys, notation: Notation = "yaml"): string {
+  const node = nodeAt(spec, keys);
+  if (!isCollection(node)) return node ? String(node.toString()) : "";
+  const text = formatSetting(node.toJSON());
+  return notation === "list" && isSeq(node) && node.items.length > 0 ? text.slice(1, -1) : text;
+}
+
+/** The node that a field's text stands for. Text that is not YAML stays text, and the server says what is wrong. */
+export function nodeOf(text: string, notation: Notation = "yaml"): Node {
+  const listed = notation === "list" && !text.trimStart().startsWith("[");
+  const typed = parseSpec(listed ? `[${text}]` : text);
+  const node = notation === "text" || typed.errors.length > 0 ? null : typed.contents;
+  if (isCollection(node)) node.flow = true;
+  if (isCollection(node) || isScalar(node)) return node;
+  const scalar = new Scalar(text);
+  if (parseSetting(text) !== text) scalar.type = Scalar.QUOTE_DOUBLE;
+  return scalar;
+}
+
+export function setNode(spec: Document, path: Keys, node: Node) {
+  const keys = located(spec, path);
+  for (let depth = 1; depth < keys.length; depth++) {
+    const section = keys.slice(0, depth);
+    const held = spec.getIn(section, true);
+    if (!isNode(held) || isCollection(held)) continue;
+    const key = depth === 1 && isScalar(held) && held.value ? SHORTHAND[keys[0]!] : undefined;
+    spec.setIn(section, spec.createNode(key ? { [key]: held } : {}));
   }
-  return spec.toString({ flowCollectionPadding: false });
+  const old = spec.getIn(keys, true);
+  if (isNode(old)) Object.assign(node, { comment: old.comment, commentBefore: old.commentBefore, anchor: old.anchor });
+  spec.setIn(keys, node);
+}
+
+/** Removes a key, but not the comment above it. A section that is left empty goes too, unless `{}` means something. */
+export function removeNode(spec: Document, path: Keys, keepSection = false) {
+  const keys = located(spec, path);
+  const parent = keys.length > 1 ? spec.getIn(keys.slice(0, -1)) : spec.contents;
+  if (!isMap(parent)) return;
+  const at = parent.items.findIndex((pair) => String(pair.key) === keys.at(-1));
+  if (at < 0) return;
+  const { key } = parent.items.splice(at, 1)[0]!;
+  if (isNode(key) && key.commentBefore) {
+    const next = parent.items[at]?.key;
+    if (isNode(next)) next.commentBefore = [key.commentBefore, next.commentBefore].filter(Boolean).join("\n");
+    else spec.comment = [key.commentBefore, spec.comment].filter(Boolean).join("\n");
+  }
+  if (parent.items.length === 0 && keys.length === 2 && !keepSection) removeNode(spec, keys.slice(0, 1));
 }
 
 /** `seed` and `seeds` are one setting. */
-export function withSeeds(text: string, list: string): string {
+export function setSeeds(spec: Document, list: string) {
   const seeds = list.split(/[\s,]+/).filter(Boolean);
-  const many = seeds.length > 1;
-  return withValue(withValue(text, "seed", many ? "" : (seeds[0] ?? "")), "seeds", many ? seeds : []);
+  const key = seeds.length > 1 ? "seeds" : "seed";
+  for (const other of ["seed", "seeds"]) if (other !== key || seeds.length === 0) removeNode(spec, [other]);
+  if (seeds.length > 0) setNode(spec, [key], nodeOf(seeds.join(", "), key === "seeds" ? "list" : "yaml"));
 }
-
-/** Names a dataset's file. A path alone stands for the whole mapping, which a second file needs spelt out. */
-export function withDataset(text: string, key: "path" | "held_out", name: string): string {
-  const path = readValue(parseSpec(text), "dataset");
-  return withValue(path ? withValue(text, "dataset.path", path) : text, `dataset.${key}`, name);
-}
-
-const keysOf = (spec: Document, path: string) =>
-  path === "env" && isMap(spec.get("env")) ? ["env", "id"] : path.split(".");

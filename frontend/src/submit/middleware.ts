@@ -1,0 +1,28 @@
+/** The buffer's stages in a spec. A stage is `{name: settings}`, or only its name. */
+
+import { type Document, isMap, isSeq, type YAMLSeq } from "yaml";
+
+import { formatSetting } from "../settings";
+import type { Setting } from "./formSchema";
+import { nodeAt, nodeOf, setNode } from "./specText";
+
+export const nameOfStage = (stage: unknown) => String(isMap(stage) ? stage.items[0]?.key : stage);
+
+/** The stages that apply: the spec's, or else the algorithm's own. */
+export function stagesOf(spec: Document, setting: Setting): YAMLSeq {
+  const given = nodeAt(spec, setting.keys);
+  if (isSeq(given)) return given;
+  return nodeOf(given ? String(given) : formatSetting(setting.fallback ?? []), "list") as YAMLSeq;
+}
+
+/** Writes the stages that apply into the spec, each as a mapping on a line of its own, and returns them to edit. */
+export function spellOutStages(spec: Document, setting: Setting): YAMLSeq {
+  const stages = stagesOf(spec, setting);
+  if (stages !== nodeAt(spec, setting.keys)) setNode(spec, setting.keys, stages);
+  stages.flow = false;
+  stages.items = stages.items.map((stage) => (isMap(stage) ? stage : newStage(spec, nameOfStage(stage))));
+  for (const stage of stages.items) if (isMap(stage)) stage.flow = false;
+  return stages;
+}
+
+export const newStage = (spec: Document, name: string) => spec.createNode({ [name]: nodeOf("{}") });
