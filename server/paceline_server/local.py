@@ -3,17 +3,22 @@
 import contextlib
 import os
 import socket
+import urllib.parse
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
 import django
 import typer
-from django.core.management import call_command
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import OperationalError
 from filelock import FileLock, Timeout
 
 from paceline.spec import SpecError, read_document
-from paceline_server.data_folder import DATA_DIR_VARIABLE, DataFolder
+from paceline_server.data_folder import DataFolder
+from paceline_server.operations import services
+from paceline_server.operations.health import local_url
 from paceline_server.supervisor import KeepsCrashing, Supervisor
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -28,28 +33,32 @@ class CannotStart(Exception):
 def plain_errors() -> Iterator[None]:
     try:
         yield
-    except (CannotStart, KeepsCrashing) as error:
+    except OperationalError as error:
+        typer.secho(f"Cannot use the database: {error}", fg="red", err=True)
+        raise typer.Exit(2) from None
+    except (CannotStart, ImproperlyConfigured, KeepsCrashing) as error:
         typer.secho(str(error), fg="red", err=True)
-        raise typer.Exit(2 if isinstance(error, CannotStart) else 1) from None
+        raise typer.Exit(1 if isinstance(error, KeepsCrashing) else 2) from None
 
 
 def serve(host: str, port: int, data_dir: Path | None, example: bool) -> None:
     folder = _open_folder(data_dir)
     with _alone_in(folder):
         port = _free_port(host, port)
-        url = f"http://{_name_in_url(host)}:{port}"
+        url = local_url(host, port)
         if host not in LOOPBACK:
             # Other machines know this one by names that we cannot guess, and its data needs a login anyway.
             names = os.environ.get("PACELINE_ALLOWED_HOSTS", "*")
-            os.environ["PACELINE_ALLOWED_HOSTS"] = f"{names},{_name_in_url(host)}"
+            os.environ["PACELINE_ALLOWED_HOSTS"] = f"{names},{urllib.parse.urlsplit(url).netloc.rpartition(':')[0]}"
         _start_django(folder)
-        folder.url.write_text(url)
+        folder.url.write_text(settings.PUBLIC_URL or url)
 
+        from paceline_server.discovery import published
         from paceline_server.experiments.models import Cluster, Experiment
 
         Cluster.objects.all().delete()  # /healthz waits for the new reconciler.
         typer.echo(f"Starting Paceline in {folder.root}")
-        with Supervisor(folder, host, port, announce=_warn) as supervisor:
+        with published(url), Supervisor(folder, host, port, announce=_warn) as supervisor:
             if supervisor.supervise(until=lambda: Cluster.is_up() and _is_healthy(url)):
                 landing = _submit_example() if example and not Experiment.objects.exists() else ""
                 typer.echo(f"\nPaceline is ready at {url}\nSign in with this link, which works once:\n")
@@ -90,14 +99,9 @@ def _alone_in(folder: DataFolder) -> contextlib.AbstractContextManager[object]:
 
 def _start_django(folder: DataFolder) -> None:
     """Point this process and its children at `folder`, and bring the database up to date."""
-    os.environ |= {DATA_DIR_VARIABLE: str(folder.root), "DJANGO_SETTINGS_MODULE": "paceline_server.settings"}
+    folder.select()
     django.setup()
-
-    from paceline_server.accounts.models import first_account
-
-    with FileLock(folder.root / "migrate.lock"):
-        call_command("migrate", verbosity=0, skip_checks=True)
-        first_account()
+    services.migrate()
 
 
 def _free_port(host: str, port: int) -> int:
@@ -108,11 +112,6 @@ def _free_port(host: str, port: int) -> int:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown address"
         raise CannotStart(f"Cannot listen on {host}:{port}: {cause}. Pick another --port or --host.") from None
-
-
-def _name_in_url(host: str) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"[{host}]" if ":" in host else host
 
 
 def _is_healthy(url: str) -> bool:

@@ -1,15 +1,14 @@
 """Keeps the server's four processes alive, and leaves none behind."""
 
-import os
 import signal
 import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
 from paceline_server.data_folder import DataFolder
+from paceline_server.operations import processes
 
 # Long enough for the reconciler to have every run checkpointed.
 STOP_SECONDS = 40
@@ -36,7 +35,7 @@ class Child:
         )
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", *self.arguments],
+                [*processes.PYTHON, *self.arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -59,6 +58,8 @@ class Child:
         self.process.wait()
 
     def count_crash(self) -> None:
+        if self.process.returncode == -signal.SIGKILL:
+            return  # Somebody else's doing, which says nothing of whether it can run.
         self.crashes.append(time.monotonic())
         if len(self.crashes) == CRASH_LIMIT and self.crashes[-1] - self.crashes[0] < CRASH_WINDOW_SECONDS:
             raise KeepsCrashing(f"The {self.name} process keeps stopping. Its log is {self.log}")
@@ -70,18 +71,10 @@ class Supervisor:
     def __init__(self, folder: DataFolder, host: str, port: int, announce: Callable[[str], None]) -> None:
         self.announce = announce
         self.signals_received = 0
-        web = ["uvicorn", "paceline_server.asgi:application", "--host", host, "--port", str(port), "--lifespan=off"]
-        # An access log would hold login links, and sockets receive nothing that is large.
-        web += ["--no-access-log", "--log-level=warning", "--ws-max-size=1024", "--timeout-graceful-shutdown=2"]
-        worker = ["celery", "--app=paceline_server.celery", "worker", "--pool=threads", "--loglevel=info"]
-        worker += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-        node = ["paceline.dispatch.head", str(folder.ray)]
-        if address := os.environ.get("PACELINE_RAY_ADDRESS"):
-            node.append(f"--join={address}")  # Instead of a private head, this machine is one node of that cluster.
-        self.head = Child("ray", node, folder.logs)
-        self.web = Child("web", web, folder.logs)
-        self.worker = Child("worker", worker, folder.logs)
-        self.reconciler = Child("reconciler", ["django", "reconcile"], folder.logs)
+        self.head = Child("ray", processes.ray_arguments(folder), folder.logs)
+        self.web = Child("web", processes.web_arguments(host, port), folder.logs)
+        self.worker = Child("worker", processes.worker_arguments(), folder.logs)
+        self.reconciler = Child("reconciler", processes.reconciler_arguments(), folder.logs)
         self.children = [self.head, self.web, self.worker, self.reconciler]
 
     def __enter__(self) -> "Supervisor":
@@ -106,7 +99,7 @@ class Supervisor:
         while not self.signals_received:
             if until():
                 return True
-            for child in self.children:
+            for child in self.children:  # The head first, because the worker and the reconciler exit when it has.
                 if not child.alive:
                     self._restart(child)
             time.sleep(0.2)

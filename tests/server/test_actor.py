@@ -5,14 +5,14 @@ import sys
 
 from benchmarks.served import eventually
 from paceline.spec.events import Checkpoint, Result
-from paceline_server.experiments.actor import Trainer
+from paceline_server.experiments.actor import Assignment, Trainer
 from tests.server.live import ENDLESS, SHORT
 
 
 def test_events_are_kept_until_stored_and_a_checkpoint_holds_the_run(tmp_path):
     trainer = Trainer(lease_seconds=10**6)
     assert trainer.poll(0, interrupt=False) is None
-    trainer.start(SHORT | {"checkpoint": {"every_seconds": 0}}, {}, tmp_path, None)
+    trainer.start(Assignment(SHORT | {"checkpoint": {"every_seconds": 0}}, {}, tmp_path))
 
     def batch_after(stored):
         events = trainer.poll(stored, interrupt=False)
@@ -31,9 +31,10 @@ def test_events_are_kept_until_stored_and_a_checkpoint_holds_the_run(tmp_path):
 def test_a_trainer_that_nobody_polls_exits(tmp_path):
     script = f"""
 import pathlib, threading
-from paceline_server.experiments.actor import Trainer
-Trainer(lease_seconds=0.1).start({ENDLESS!r}, {{}}, pathlib.Path({str(tmp_path)!r}), None)
+from paceline_server.experiments.actor import Assignment, Trainer
+Trainer(lease_seconds=0.1).start(Assignment({ENDLESS!r}, {{}}, pathlib.Path({str(tmp_path)!r})))
 threading.Event().wait()
 """
     trainer = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
-    assert (trainer.returncode, trainer.stderr) == (1, "Nobody has polled this trainer for 0.1 s, so it exits.\n")
+    assert trainer.returncode == 1
+    assert "Nobody has polled this trainer for 0.1 s, so it exits." in trainer.stderr

@@ -1,11 +1,9 @@
-"""Claims, fences, rewinds and admission, on the database alone."""
+"""Claims, fences and rewinds, on the database alone."""
 
 from paceline.spec.events import Notice, Result, Status
-from paceline_server.experiments.actor import Attempt
-from paceline_server.experiments.admission import admit
 from paceline_server.experiments.ingestion import ingest
-from paceline_server.experiments.models import BufferSnapshot, Cluster, Run
-from paceline_server.experiments.reconciler import Watch
+from paceline_server.experiments.models import BufferSnapshot, Run
+from paceline_server.experiments.watch import Watch
 from tests.server.events import buffer_stats, checkpoint, reports, samples
 
 
@@ -87,21 +85,5 @@ def test_a_reason_that_is_not_unicode_is_escaped(run):
 
 
 def test_events_that_cannot_be_stored_fail_only_their_run(run):
-    Watch(Attempt(run.pk, run.epoch)).store(run, reports(1, 2) + reports(2, 2))
+    Watch().store(run, reports(1, 2) + reports(2, 2))
     assert (reread(run).status, seqs(run)) == ("failed", [])
-
-
-def test_runs_start_in_order_and_the_others_say_why_they_wait(run, queue_run):
-    huge, fits, large, small = (queue_run(cpus) for cpus in (9, 1, 3, 1))
-    assert admit(list(Run.objects.all()), Cluster(cpus=4, gpus=0)) == [fits]
-    assert [reread(one).reason for one in (huge, large, small)] == [
-        "Waiting for the cluster to grow: the run needs 9 CPUs, but the cluster has 4.",
-        "Waiting for other runs to end: this one needs 3 CPUs, but the cluster has 2 free.",
-        f"Waiting behind run {large.pk}.",
-    ]
-
-
-def test_a_runs_own_actor_waits_for_the_servers_node_while_others_have_room(queue_run):
-    first, second = queue_run(cpus=20, threads=2), queue_run(cpus=2, threads=2)
-    assert admit([first, second], Cluster(cpus=67, gpus=0, remote_cpus=64)) == [first]
-    assert second.reason.endswith("needs 2 CPUs, but the server's own node has 1 free.")

@@ -1,16 +1,19 @@
 """What a run keeps on disk.
 
 run.json            the resolved spec
+environment.json    the versions and hardware of the last attempt
 reports.jsonl       a report on each line
 samples.jsonl       for a language model, some of its groups on each line
 result.json         how the last attempt ended
 best/               the policy with the highest score so far
 checkpoints/NUMBER/ the policy, the rest of the state and, in the newest alone, the buffer
+snapshots/          a few policies from across the run, and their videos
 model               for a language model, a link to the newest checkpoint's; each of its files has a link here too
 """
 
 import itertools
 import json
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -20,13 +23,15 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from paceline.checkpoint_index import BUFFER, CHECKPOINTS, LABEL, REPORTS, SAMPLES, checkpoint_names
 from paceline.data.archive import load_tree, save_tree
 from paceline.policy import FORMAT, Policy, read_versioned
-from paceline.spec import AnySpec, Report, Result, SpecError, parse_spec
-from paceline.spec.events import Samples
+from paceline.spec import AnySpec, Report, Result, SpecError, Status, parse_spec
+from paceline.spec.events import Checkpoint, Samples
+from paceline.spec.sweeps import Rung
 
 POLICY, MODEL = "policy.safetensors", "model"
-_STATE, _BUFFER = "state.safetensors", "buffer.safetensors"
+_STATE = "state.safetensors"
 _LOCK_SECONDS = 5
 """Long enough for a trainer that was just told to end."""
 
@@ -66,9 +71,10 @@ def _write_whole(path: Path, text: str) -> None:
 class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
-        self._spec, self._reports = self.path / "run.json", self.path / "reports.jsonl"
+        self._spec, self._reports = self.path / "run.json", self.path / REPORTS
         self._result, self._best = self.path / "result.json", self.path / "best"
-        self._checkpoints, self._samples = self.path / "checkpoints", self.path / "samples.jsonl"
+        self._checkpoints, self._samples = self.path / CHECKPOINTS, self.path / SAMPLES
+        self._environment = self.path / "environment.json"
         self._lock = FileLock(self.path / ".lock", thread_local=False)
 
     def taken(self) -> bool:
@@ -81,8 +87,29 @@ class RunFolder:
         return parse_spec(json.loads(self._spec.read_bytes())) if self._spec.exists() else None
 
     def checkpoints(self) -> list[str]:
-        """Return the names of the complete checkpoints, oldest first."""
-        return sorted((path.name for path in self._checkpoints.glob("*") if path.name.isdecimal()), key=int)
+        return checkpoint_names(self.path)
+
+    def environment(self) -> dict[str, Any]:
+        return json.loads(self._environment.read_bytes()) if self._environment.exists() else {}
+
+    def result(self) -> Result:
+        """Return how the last attempt ended. One that was killed left nothing, and counts as paused."""
+        return (
+            Result.model_validate_json(self._result.read_bytes())
+            if self._result.exists()
+            else Result(status=Status.PAUSED)
+        )
+
+    def has_best(self) -> bool:
+        return self._best.exists()
+
+    def last_value(self, metric: str, rung: Rung) -> float | None:
+        """Return the last number that was reported for a metric by the time of `rung`."""
+        lines = self._reports.read_bytes().split(b"\n")[:-1] if self._reports.exists() else []
+        steps, iterations = (rung.get(unit, math.inf) for unit in ("env_steps", "iterations"))
+        reports = (Report.model_validate_json(line) for line in reversed(lines))
+        values = (one.metrics.get(metric) for one in reports if one.env_steps <= steps and one.iteration <= iterations)
+        return next((value for value in values if value is not None), None)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -114,6 +141,9 @@ class RunFolder:
         with (self._reports if isinstance(event, Report) else self._samples).open("a", encoding="utf-8") as lines:
             lines.write(event.model_dump_json() + "\n")
 
+    def write_environment(self, environment: dict[str, Any]) -> None:
+        _write_whole(self._environment, json.dumps(environment, indent=2))
+
     def write_result(self, result: Result) -> None:
         _write_whole(self._result, result.model_dump_json(indent=2))
 
@@ -124,21 +154,23 @@ class RunFolder:
                 (target := self._best / path.relative_to(partial)).parent.mkdir(parents=True, exist_ok=True)
                 path.replace(target)
 
-    def write_checkpoint(self, number: int, snapshot: Callable[[Path], None], state: dict[str, Any], bulk: Any) -> str:
-        """Write a checkpoint, which appears whole or not at all, and return its name."""
-        final = self._checkpoints / f"{number:06d}"
+    def write_checkpoint(
+        self, label: Checkpoint, snapshot: Callable[[Path], None], state: dict[str, Any], bulk: Any
+    ) -> None:
+        """Write a checkpoint, which appears whole or not at all."""
+        final = self._checkpoints / label.name
         with _staged(final.with_suffix(".partial")) as partial:
             snapshot(partial)
             save_tree(partial / _STATE, {"format": FORMAT} | state)
             if bulk is not None:
-                save_tree(partial / _BUFFER, bulk)
+                save_tree(partial / BUFFER, bulk)
+            (partial / LABEL).write_text(label.model_dump_json())
             _synced(partial)
             _sync(self._reports)
             partial.rename(final)
         _sync(self._checkpoints)
         if (final / MODEL).is_dir():
             self._link_model(final / MODEL)
-        return final.name
 
     def _link_model(self, model: Path) -> None:
         """Make the run's folder itself one that `from_pretrained` loads. No file of the user's is replaced."""
@@ -152,7 +184,7 @@ class RunFolder:
         """Return a checkpoint's state, and its buffer if it has one."""
         folder = self._checkpoints / name
         try:
-            return read_versioned(folder / _STATE), load_tree(folder / _BUFFER) if (folder / _BUFFER).exists() else None
+            return read_versioned(folder / _STATE), load_tree(folder / BUFFER) if (folder / BUFFER).exists() else None
         except (OSError, ValueError) as error:
             # Of a language model, only this checkpoint could have been resumed, and its model may well be whole.
             way_out = (
@@ -168,7 +200,7 @@ class RunFolder:
             # Renamed first, so that a crash leaves no half-deleted checkpoint that looks whole.
             shutil.rmtree((self._checkpoints / name).rename(self._checkpoints / f"{name}.partial"))
         for name in names[-keep:-1]:
-            (self._checkpoints / name / _BUFFER).unlink(missing_ok=True)
+            (self._checkpoints / name / BUFFER).unlink(missing_ok=True)
 
 
 def load_policy(path: str | os.PathLike[str], best: bool = False) -> Policy:
@@ -180,7 +212,7 @@ def load_policy(path: str | os.PathLike[str], best: bool = False) -> Policy:
     if best:
         source = run.path / "best" / POLICY
     elif checkpoints := run.checkpoints():
-        source = run.path / "checkpoints" / checkpoints[-1] / POLICY
+        source = run.path / CHECKPOINTS / checkpoints[-1] / POLICY
     else:
         source = run.path if run.path.is_file() else run.path / POLICY
     if (source.parent / MODEL).is_dir():

@@ -5,167 +5,143 @@ import time
 from collections import Counter
 
 import ray
-from django.db import OperationalError
-from django.db.models import Max
-from ray.actor import ActorHandle
-from ray.exceptions import ActorUnavailableError, RayError
+from django.conf import settings
+from django.db import connection
+from django.db.models import Count, Max, Sum
 
-from paceline.spec.events import Checkpoint, Event, Status
-from paceline_server.experiments.actor import NAME_PREFIX, Attempt, find_actor, own_node
+from paceline.spec.events import Status
+from paceline_server.experiments import halving
+from paceline_server.experiments.actor import NAME_PREFIX, create_actor, find_actor, is_of_this_node, new_name, own_node
 from paceline_server.experiments.admission import admit
-from paceline_server.experiments.ingestion import ingest
+from paceline_server.experiments.disk_reserve import DiskReserve
 from paceline_server.experiments.models import ACTIVE, Cluster, Run
 from paceline_server.experiments.tasks import launch
+from paceline_server.experiments.watch import DATABASE_FAULTS, Watch
 
 logger = logging.getLogger(__name__)
 
-TICK_SECONDS = 0.1
+TICK_SECONDS = 0.05
 SURVEY_SECONDS = 5
 RESEND_SECONDS = 5
-# From a claim to the start of its actor. After that, the Celery worker must have died in between.
-LAUNCH_SECONDS = 15
-# How long a trainer gets to write a checkpoint before it is killed.
-CANCEL_SECONDS = 3
-SHUTDOWN_SECONDS = 30
-
-
-class Watch:
-    """Follows the actor of one attempt, and never blocks on it: a stuck env may hold that process's GIL for good."""
-
-    def __init__(self, attempt: Attempt) -> None:
-        self.attempt = attempt
-        self.actor: ActorHandle | None = None
-        self.answer: ray.ObjectRef | None = None
-        self.trainer_waits = False  # To hear that its checkpoint is recorded, which the next question tells it.
-        self._asked_after = 0
-        self._unstarted_since: float | None = None
-        self._stopping_since: float | None = None
-
-    def ask(self, run: Run, shutting_down: bool) -> None:
-        """Ask for new events, or end an attempt that will not end by itself."""
-        self.trainer_waits = False
-        stopping = run.cancel_requested or shutting_down
-        if stopping:
-            self._stopping_since = self._stopping_since or time.monotonic()
-            patience = CANCEL_SECONDS if run.cancel_requested else SHUTDOWN_SECONDS
-            # Before training begins there is nothing to save.
-            if run.phase != "training" or time.monotonic() - self._stopping_since > patience:
-                run.suspend()
-                return
-        self.actor = self.actor or find_actor(self.attempt.name)
-        if self.actor is None:
-            self._note_unstarted(run)
-        elif self.answer is None:
-            self.answer, self._asked_after = self.actor.poll.remote(run.events_stored, stopping), run.events_stored
-
-    def receive(self, run: Run) -> None:
-        """Act on the answer, which has arrived."""
-        assert self.answer is not None
-        answer, self.answer = self.answer, None
-        try:
-            batch = ray.get(answer)
-        except ActorUnavailableError:
-            return  # Ray does not know yet whether it is dead.
-        except RayError as error:
-            logger.warning("Lost %s: %s", self.attempt.name, error)
-            run.lose(str(error))
-            return
-        if batch is None:
-            self._note_unstarted(run)
-        elif batch and run.events_stored == self._asked_after:
-            self.store(run, batch)
-
-    def store(self, run: Run, batch: list[Event]) -> None:
-        try:
-            self.trainer_waits = ingest(run, batch) and isinstance(batch[-1], Checkpoint)
-        except OperationalError:
-            raise  # The database is at fault. The trainer keeps the batch for the next reconciler.
-        except Exception as error:
-            # The same batch would come again and again, and stop every other run's reports.
-            logger.exception("Cannot store the events of %s", self.attempt.name)
-            run.finish(Status.FAILED, f"The server could not store what the run reported: {error!a}")
-
-    def _note_unstarted(self, run: Run) -> None:
-        self._unstarted_since = self._unstarted_since or time.monotonic()
-        if run.events_stored or time.monotonic() - self._unstarted_since > LAUNCH_SECONDS:
-            logger.warning("Lost %s: there is no such trainer", self.attempt.name)
-            run.lose("Ray has no trainer for this run.")
+RETRY_SECONDS = 1
+DISK_FULL = "Waiting for room: the disk of the server's data folder is full."
+_FOR_ADMISSION = (
+    *("experiment", "status", "reason", "priority", "epoch", "actor", "hold_at", "checkpoint"),
+    *("cpus", "gpus", "memory", "threads", "own_gpus", "own_memory"),
+)
 
 
 class Reconciler:
     def __init__(self) -> None:
         self.shutting_down = False
         self._cluster = Cluster(pk=1)
-        self._watches: dict[Attempt, Watch] = {}
-        self._sent_at: dict[Attempt, float] = {}
-        self._wanted: set[Attempt] = set()
+        self._reserve = DiskReserve(settings.DATA_FOLDER.root)
+        self._watches: dict[str, Watch] = {}
+        self._admitted: list[Run] = []
+        self._sent_at: dict[str, float] = {}
+        self._spare: str | None = None
+        self._seen: object = None
         self._next_survey = 0.0
 
     def run(self) -> None:
         """Tick until `shutting_down` is set and every run is back in the queue."""
         while True:
             began, last = time.monotonic(), self.shutting_down
-            self.tick()
+            try:
+                self.tick()
+            except DATABASE_FAULTS as error:
+                # It is restarting, or its disk is full. Meanwhile the trainers keep what they have to report.
+                logger.warning("Cannot use the database, and will try again: %s", error)
+                connection.close()
+                self._seen = None
+                time.sleep(RETRY_SECONDS)
+                continue
             if last and not self._watches:
                 return
             if not any(watch.trainer_waits for watch in self._watches.values()):
                 time.sleep(max(0, began + TICK_SECONDS - time.monotonic()))
 
     def tick(self) -> None:
-        survey = time.monotonic() >= self._next_survey
-        if survey:
+        has_room = self._reserve.check()
+        if time.monotonic() >= self._next_survey:
             self._measure_cluster()
-            self._next_survey = time.monotonic() + SURVEY_SECONDS
-        active = list(Run.objects.filter(status__in=ACTIVE).defer("spec", "metrics"))
-        running = {_attempt(run, run.epoch): run for run in active if run.status == Status.RUNNING}
-        admitted = [] if self.shutting_down else [_attempt(run, run.epoch + 1) for run in admit(active, self._cluster)]
-        wanted = {*running, *admitted}
-        if survey or wanted != self._wanted:
-            self._tidy_actors(wanted, idle=not active and not self.shutting_down)
-            self._wanted = wanted
-        self._launch(admitted)
-        self._collect(running)
+            self._next_survey, self._seen = time.monotonic() + SURVEY_SECONDS, None
+        running = list(Run.objects.filter(status=Status.RUNNING).defer("spec", "metrics", "notes", "environment"))
+        queue = Run.objects.filter(status=Status.QUEUED).aggregate(Count("pk"), Max("pk"), Sum("revision"))
+        # A long queue is read only when something has happened that could move it.
+        if (seen := (queue, [run.actor for run in running], has_room, self.shutting_down)) != self._seen:
+            self._schedule("" if has_room else DISK_FULL)
+            self._seen = seen
+        self._launch()
+        self._collect({run.actor: run for run in running})
 
     def _measure_cluster(self) -> None:
         nodes = {node["NodeID"]: Counter(node["Resources"]) for node in ray.nodes() if node["Alive"]}
         total = sum(nodes.values(), Counter())
-        remote = total - nodes.get(own_node(), Counter())
-        self._cluster = Cluster(
-            pk=1, cpus=total["CPU"], gpus=total["GPU"], remote_cpus=remote["CPU"], remote_gpus=remote["GPU"]
-        )
+        self._cluster = Cluster(pk=1)
+        for prefix, has in (("", total), ("remote_", total - nodes.get(own_node(), Counter()))):
+            # Ray sets part of a node's memory aside for its object store, of which a run uses next to nothing.
+            amounts = {
+                "cpus": has["CPU"],
+                "gpus": has["GPU"],
+                "memory": int(has["memory"] + has["object_store_memory"]),
+            }
+            for name, amount in amounts.items():
+                setattr(self._cluster, prefix + name, amount)
         self._cluster.save()
 
-    def _tidy_actors(self, wanted: set[Attempt], idle: bool) -> None:
-        """Kill the actors of attempts that are over. With nothing else to do, start the next run's actor ahead of it.
+    def _schedule(self, obstacle: str) -> None:
+        # One query, so that a run which is being claimed is seen either as queued or as running.
+        active = list(Run.objects.filter(status__in=ACTIVE).only(*_FOR_ADMISSION))
+        queued = [run for run in active if run.status == Status.QUEUED]
+        for experiment in {run.experiment_id for run in queued if run.is_held}:  # type: ignore[attr-defined]
+            halving.judge(experiment)
+        admitted = [] if self.shutting_down else admit(active, self._cluster, obstacle)
+        # Taking back an admission comes first. If a worker has claimed the run meanwhile, its share is not free.
+        for run in queued:
+            if run.actor and run not in admitted and not run.change({"status": Status.QUEUED}, actor=""):
+                self._admitted = []
+                return
+        self._admitted = [run for run in admitted if self._assign_actor(run)]
+        self._tidy_actors({run.actor for run in active}, idle=not (self.shutting_down or active))
 
-        Only attempts that were admitted here can be claimed, so no actor can appear that `wanted` should have held.
-        """
-        names = {attempt.name for attempt in wanted}
-        if idle:
-            spare = Attempt(run=(Run.objects.aggregate(last=Max("pk"))["last"] or 0) + 1, epoch=1)
-            spare.create_actor()
-            names.add(spare.name)
-        for name in set(ray.util.list_named_actors()) - names:
-            if name.startswith(NAME_PREFIX) and (actor := find_actor(name)):
+    def _assign_actor(self, run: Run) -> bool:
+        """Admit a run: only one that has an actor's name can be claimed."""
+        if is_of_this_node(run.actor):
+            return True
+        name = new_name()
+        if self._spare and run.threads == 1 and not run.own_gpus:
+            name, self._spare = self._spare, None
+        return run.change({"status": Status.QUEUED, "actor": run.actor}, actor=name)
+
+    def _tidy_actors(self, wanted: set[str], idle: bool) -> None:
+        """Kill the actors of attempts that are over. When idle, start the next run's actor ahead of it."""
+        existing = {name for name in ray.util.list_named_actors() if name.startswith(NAME_PREFIX)}
+        if not idle:
+            self._spare = None
+        elif self._spare not in existing:
+            self._spare = new_name()
+            create_actor(self._spare)
+        for name in existing - wanted - {self._spare}:
+            if actor := find_actor(name):
                 ray.kill(actor)
 
-    def _launch(self, admitted: list[Attempt]) -> None:
-        self._sent_at = {attempt: at for attempt, at in self._sent_at.items() if attempt in admitted}
-        for attempt in admitted:
+    def _launch(self) -> None:
+        self._sent_at = {run.actor: self._sent_at[run.actor] for run in self._admitted if run.actor in self._sent_at}
+        for run in self._admitted:
             # A message may be lost, so it is sent until the database shows a claim.
-            if attempt not in self._sent_at or time.monotonic() - self._sent_at[attempt] > RESEND_SECONDS:
-                launch.delay(attempt.run, attempt.epoch - 1)
-                self._sent_at[attempt] = time.monotonic()
+            if run.actor not in self._sent_at or time.monotonic() - self._sent_at[run.actor] > RESEND_SECONDS:
+                self._sent_at[run.actor] = time.monotonic()
+                try:
+                    launch.delay(run.pk, run.epoch)
+                except launch.OperationalError as error:
+                    logger.warning("Cannot reach the broker, and will try again: %s", error)
 
-    def _collect(self, running: dict[Attempt, Run]) -> None:
-        self._watches = {attempt: self._watches.get(attempt) or Watch(attempt) for attempt in running}
-        for attempt, watch in self._watches.items():
-            watch.ask(running[attempt], self.shutting_down)
-        if asked := {watch.answer: watch for watch in self._watches.values() if watch.answer is not None}:
+    def _collect(self, running: dict[str, Run]) -> None:
+        self._watches = {name: self._watches.get(name) or Watch() for name in running}
+        for name, watch in self._watches.items():
+            watch.ask(running[name], self.shutting_down)
+        if asked := {watch.answer: name for name, watch in self._watches.items() if watch.answer is not None}:
             arrived, _ = ray.wait(list(asked), num_returns=len(asked), timeout=TICK_SECONDS)
-            for answer in arrived:
-                asked[answer].receive(running[asked[answer].attempt])
-
-
-def _attempt(run: Run, epoch: int) -> Attempt:
-    return Attempt(run.pk, epoch, run.threads, run.own_gpus)
+            for name in map(asked.__getitem__, arrived):
+                self._watches[name].receive(running[name])

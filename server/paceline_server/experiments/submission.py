@@ -1,102 +1,94 @@
 """From a spec to queued runs. Nothing is stored unless every run of it could start."""
 
-import contextlib
+import hashlib
 import json
-import os
-import signal
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
-from paceline.spec import AnySpec, Problem, SpecError, parse_spec
+from paceline.spec import AnySpec, SpecError, parse_spec
 from paceline.spec.fields import suggest
+from paceline_server.accounts.roles import may_run_code
 from paceline_server.dispatch_modes.models import DispatchProfile, Snapshot
-from paceline_server.experiments.models import Cluster, CodeFile, Experiment, Run
+from paceline_server.experiments.models import Cluster, CodeFile, Conflict, Experiment, Run
 from paceline_server.experiments.permissions import check_harmless
+from paceline_server.experiments.planning import Needs, plan, reserve
 from paceline_server.experiments.uploads import Uploads, write_files
 
 
-def submit(document: dict[str, Any], uploads: Uploads, owner: User) -> Experiment:
-    """Queue a run for each seed at each point of the sweep, or raise `SpecError`."""
+def submit(document: dict[str, Any], uploads: Uploads, owner: User, key: str = "", priority: int = 0) -> Experiment:
+    """Queue a run for each seed at each point of the sweep, or raise `SpecError`.
+
+    If `owner` has used `key` before, return that experiment instead, or raise `Conflict` if it was another submission.
+    """
     spec = parse_spec(document)
-    specs = spec.runs()
-    if not owner.has_perm("experiments.run_code"):
+    digest = _digest(spec, uploads, priority) if key else ""
+    if earlier := _earlier(owner, key, digest):
+        return earlier
+    runs = new_runs(spec, uploads, owner, priority)
+    reserve_all(runs, plan([run.spec for run in runs], uploads))
+    try:
+        return store(Experiment(owner=owner, idempotency_key=key, digest=digest), spec, runs, uploads)
+    except IntegrityError:
+        if earlier := _earlier(owner, key, digest):  # It was stored while this copy was being checked.
+            return earlier
+        raise
+
+
+def check_allowed(specs: list[AnySpec], uploads: Uploads, user: User) -> None:
+    if not may_run_code(user):
         check_harmless(specs, uploads)
     uploads.check(specs)
-    snapshots = DispatchProfile.snapshots()
-    runs = [_new_run(one, snapshots) for one in specs]
+
+
+def new_runs(spec: AnySpec, uploads: Uploads, owner: User, priority: int) -> list[Run]:
+    """Return the spec's runs, unsaved, if `owner` may have them run."""
+    specs, snapshots = spec.runs(), DispatchProfile.snapshots()
+    check_allowed(specs, uploads, owner)
+    rungs = spec.search.rungs(spec.stop, [one.point for one in specs])
+    return [_new_run(one, snapshots, priority=priority, hold_at=next(iter(rungs), None)) for one in specs]
+
+
+def reserve_all(runs: list[Run], needs: list[Needs]) -> None:
     cluster = Cluster.objects.first()
-    for run, plan in zip(runs, _plan(runs, uploads), strict=True):
-        _reserve(run, plan, cluster)
-    with transaction.atomic():
-        experiment = Experiment.objects.create(owner=owner, name=spec.name, spec=spec.document())
-        CodeFile.objects.bulk_create(
-            CodeFile(experiment=experiment, name=name, content=content) for name, content in uploads.code.items()
-        )
-        write_files(uploads.datasets, experiment.dataset_folder)
-        for run in runs:
-            run.experiment = experiment
-        Run.objects.bulk_create(runs)
+    for run, its_needs in zip(runs, needs, strict=True):
+        reserve(run, its_needs, cluster)
+
+
+@transaction.atomic
+def store(experiment: Experiment, spec: AnySpec, runs: list[Run], uploads: Uploads) -> Experiment:
+    experiment.name, experiment.spec = spec.name, spec.document()
+    experiment.save()
+    CodeFile.objects.bulk_create(
+        CodeFile(experiment=experiment, name=name, content=content) for name, content in uploads.code.items()
+    )
+    write_files(uploads.datasets, experiment.dataset_folder)
+    for run in runs:
+        run.experiment = experiment
+    Run.objects.bulk_create(runs)
     return experiment
 
 
-def _new_run(spec: AnySpec, snapshots: dict[str, Snapshot]) -> Run:
+def _new_run(spec: AnySpec, snapshots: dict[str, Snapshot], **fields: Any) -> Run:
     """Return a run whose spec has recipes in place of a profile's name, so that no later edit can reach it."""
-    if not isinstance(spec.dispatch, str):
-        return Run(name=spec.name, subject=spec.subject, spec=spec.document())
-    if spec.dispatch not in snapshots:
-        raise SpecError.at("dispatch", f"unknown profile {spec.dispatch[:100]!r}. {suggest(spec.dispatch, snapshots)}")
-    profile, recipes = snapshots[spec.dispatch]
-    document = spec.document() | {"dispatch": recipes.model_dump()}
-    return Run(name=spec.name, subject=spec.subject, spec=document, dispatch_profile=profile)
+    facts = {name: getattr(spec, name) for name in ("name", "algorithm", "subject", "point", "score_metric")}
+    run = Run(spec=spec.document(), **facts, **fields)
+    if isinstance(name := spec.dispatch, str):
+        if name not in snapshots:
+            raise SpecError.at("dispatch", f"unknown profile {name[:100]!r}. {suggest(name, snapshots)}")
+        run.dispatch_profile, recipes = snapshots[name]
+        run.spec["dispatch"] = recipes.model_dump()
+    return run
 
 
-def _reserve(run: Run, plan: dict[str, Any], cluster: Cluster | None) -> None:
-    """Set what the run will hold, or raise `SpecError` if it could never fit."""
-    learns_itself = run.spec["workers"]["learners"] == 1
-    at_hand = (cluster.own_gpus if learns_itself else cluster.gpus) if cluster else 0
-    run.cpus, run.threads = plan["cpus"], plan["threads"]
-    run.gpus = plan["wanted_gpus"] if plan["wanted_gpus"] <= at_hand else plan["gpus"]
-    run.own_gpus = run.gpus if learns_itself else 0
-    if cluster and (lack := cluster.shortfall(run)):
-        raise SpecError.at(lack.path, f"the run {lack.message}.")
+def _digest(spec: AnySpec, uploads: Uploads, priority: int) -> str:
+    files = {name: hashlib.sha256(content).hexdigest() for name, content in (uploads.code | uploads.datasets).items()}
+    return hashlib.sha256(json.dumps([spec.document(), files, priority], sort_keys=True).encode()).hexdigest()
 
 
-def _plan(runs: list[Run], uploads: Uploads) -> list[dict[str, Any]]:
-    """Check the runs against their real envs or data, in another process: that may hang, crash or run users' code."""
-    key, task = ("env", "build") if "env" in runs[0].spec else ("dataset", "check against the model and rewards")
-    # Files and not pipes, which an env's child could hold open after the check has ended.
-    with (
-        tempfile.TemporaryDirectory(prefix="paceline-check-") as folder,
-        tempfile.TemporaryFile() as stdout,
-        tempfile.TemporaryFile() as stderr,
-    ):
-        write_files(uploads.code | uploads.datasets, Path(folder))
-        command = [sys.executable, "-P", "-m", "paceline.plan"]
-        with subprocess.Popen(
-            command, cwd=folder, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr, process_group=0
-        ) as check:
-            try:
-                check.communicate(json.dumps([run.spec for run in runs]).encode(), settings.SPEC_CHECK_SECONDS)
-            except subprocess.TimeoutExpired:
-                raise SpecError.at(key, f"took more than {settings.SPEC_CHECK_SECONDS:g} s to {task}.") from None
-            finally:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(check.pid, signal.SIGKILL)
-        stdout.seek(0)
-        stderr.seek(0)
-        try:
-            verdict = json.load(stdout)
-        except ValueError:
-            last_words = stderr.read()[-2000:].decode(errors="replace")
-            message = f"building it ended the process with status {check.returncode}.\n{last_words}"
-            raise SpecError.at(key, message.strip()) from None
-    if "problems" in verdict:
-        raise SpecError(*(Problem(**problem) for problem in verdict["problems"]))
-    return verdict["plans"]
+def _earlier(owner: User, key: str, digest: str) -> Experiment | None:
+    earlier = Experiment.objects.filter(owner=owner, idempotency_key=key).first() if key else None
+    if earlier and earlier.digest != digest:
+        raise Conflict(f"This idempotency key was used for experiment {earlier.pk}, with another spec or other files.")
+    return earlier

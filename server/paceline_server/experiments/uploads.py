@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from django.conf import settings
 from rest_framework.parsers import BaseParser
@@ -12,6 +12,7 @@ from rest_framework.request import Request
 
 from paceline.spec import AnySpec, LanguageSpec, Problem, SpecError, read_document
 from paceline.spec.documents import MAX_BYTES
+from paceline_server.experiments.models import Experiment
 
 CODE_NAME = re.compile(r"\w[\w.-]{0,99}\.py", re.ASCII)
 DATASET_NAME = re.compile(r"\w[\w ().-]{0,99}\.(jsonl|json|parquet|csv|tsv)", re.ASCII | re.IGNORECASE)
@@ -32,6 +33,11 @@ class Uploads:
 
     code: dict[str, bytes] = field(default_factory=dict)
     datasets: dict[str, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> Self:
+        """Return those that an experiment was submitted with."""
+        return cls(experiment.code(), {path.name: path.read_bytes() for path in experiment.dataset_folder.glob("*")})
 
     def check(self, runs: list[AnySpec]) -> None:
         """Raise `SpecError` unless the files are plainly named, and the runs name no others."""

@@ -3,15 +3,33 @@
 import json
 import os
 import sys
+from typing import Any
 
-from paceline.plan import plan_run
-from paceline.spec import AnySpec, SpecError, parse_spec
+from paceline.plan import LanguagePlan, Plan, plan_run
+from paceline.plan.memory import agent_memory, language_memory
+from paceline.spec import AnySpec, LanguageSpec, SpecError, parse_spec
 
 
-def _needs(spec: AnySpec) -> dict[str, float]:
+def _needs(spec: AnySpec) -> dict[str, Any]:
+    """`subject` differs between two specs if weights that were trained for one cannot go on with the other."""
     plan = plan_run(spec)
-    gpus = plan.wanted_gpus if spec.device == "cuda" else 0
-    return {"threads": plan.threads, "cpus": plan.cpus, "gpus": gpus, "wanted_gpus": plan.wanted_gpus}
+    if isinstance(spec, LanguageSpec):
+        assert isinstance(plan, LanguagePlan)
+        memory, memory_with_gpus = (language_memory(spec, on_gpu) for on_gpu in (False, True))
+        subject = plan.task.digest()
+    else:
+        assert isinstance(plan, Plan)
+        memory = memory_with_gpus = agent_memory(spec, plan.spaces)
+        subject = repr(plan.spaces)
+    return {
+        "threads": plan.threads,
+        "cpus": plan.cpus,
+        "gpus": plan.wanted_gpus if spec.device == "cuda" else 0,
+        "wanted_gpus": plan.wanted_gpus,
+        "memory": memory,
+        "memory_with_gpus": memory_with_gpus,
+        "subject": subject,
+    }
 
 
 def main() -> None:

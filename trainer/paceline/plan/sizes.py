@@ -1,7 +1,9 @@
-"""The sizes of an agent's rollouts and batches."""
+"""The sizes of an agent's rollouts, batches and networks."""
 
+import itertools
 import math
 
+from paceline.envs.spaces import Spaces
 from paceline.spec import Spec
 from paceline.spec.params import (
     ImpalaParams,
@@ -11,6 +13,8 @@ from paceline.spec.params import (
     ReplayParams,
     ShardedReplayParams,
 )
+
+_IMAGE_MULTIPLIES_PER_PIXEL = 1300
 
 
 def rollout_length(spec: Spec) -> int:
@@ -44,3 +48,11 @@ def batch_rows(spec: Spec) -> int:
     elif isinstance(params, PPOParams):
         rows = min(params.minibatch_size, rows)
     return max(rows // length, 1) * length
+
+
+def multiplies(spec: Spec, spaces: Spaces) -> int:
+    """Multiplications in one network's pass over one observation."""
+    widths = [spaces.observations.width, *spec.network.shared_hidden, *spec.network.hidden, spaces.actions.width]
+    pixels = sum(math.prod(leaf.image_shape[1:]) for leaf in spaces.observations.images)
+    memory = 4 * spec.network.memory_size**2 if spec.network.memory else 0
+    return sum(a * b for a, b in itertools.pairwise(widths)) + memory + pixels * _IMAGE_MULTIPLIES_PER_PIXEL

@@ -1,10 +1,10 @@
 """A run from start to end, as a stream of events."""
 
 import hashlib
+import json
 import math
 import threading
 import time
-import traceback
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -13,23 +13,22 @@ from typing import Any
 
 import torch
 
-from paceline.dispatch import WorkerDied, WorkerError
 from paceline.envs import global_generators
-from paceline.envs.rollout import EnvError
 from paceline.plan import NO_COMPILER, LanguagePlan, Plan, Resources, plan_run
 from paceline.run_folder import RunFolder
 from paceline.runner.agent_training import AgentTraining
+from paceline.runner.environment import describe_environment
+from paceline.runner.failures import Diverged, explain
+from paceline.runner.forking import adapt
 from paceline.runner.reporting import Reporter
 from paceline.runner.training import Snapshot, Training
 from paceline.runner.tuning import tuned_process
+from paceline.snapshots import SnapshotKeeper
 from paceline.spec import AnySpec, LanguageSpec, Spec, SpecError
 from paceline.spec.events import Checkpoint, Event, Notice, Phase, Result, Status
+from paceline.spec.sweeps import Rung, reaches
 
 _MAX_CHECKPOINT_SHARE = 0.05
-
-
-class Diverged(ArithmeticError):
-    pass
 
 
 def run(
@@ -38,19 +37,20 @@ def run(
     start_from: str | None = None,
     interrupt: threading.Event | None = None,
     plan: Resources | None = None,
+    pause_at: Rung | None = None,
 ) -> Generator[Event, None, None]:
     """Train into `out`. The last event is a `Result`, also if the run fails.
 
-    `start_from` names a checkpoint in `out`, and whatever came after it there is dropped. When `interrupt` is set, the
-    run takes a checkpoint and pauses. Older checkpoints are deleted only when the event after a `Checkpoint` is asked
-    for, so a caller can first record the new one.
+    `start_from` names a checkpoint in `out`, and whatever came after it there is dropped. When `interrupt` is set, or
+    at `pause_at`, the run takes a checkpoint and pauses. Older checkpoints are deleted only when the event after a
+    `Checkpoint` is asked for, so a caller can first record the new one.
     """
     attempt = _Attempt(spec, out if isinstance(out, RunFolder) else RunFolder(out), interrupt or threading.Event())
     yield Phase(name="starting")
     with ExitStack() as cleanup:
         try:
             yield from attempt.start(cleanup, start_from, plan)
-            yield from attempt.train()
+            yield from attempt.train(pause_at)
             result = attempt.result(Status.SUCCEEDED if attempt.finished() else Status.PAUSED)
             attempt.folder.write_result(result)
         except Exception as error:
@@ -84,6 +84,7 @@ class _Attempt:
         self._seconds = 0.0
         self._checkpoints = self._notices_sent = 0
         self._best_score = -math.inf
+        self._saved_steps: int | None = None
         self._unsaved_best: Snapshot | None = None
         stop = spec.stop
         self._limits = [limit or math.inf for limit in (stop.env_steps, stop.iterations, stop.seconds)]
@@ -98,6 +99,9 @@ class _Attempt:
         cleanup.enter_context(global_generators.preserved())  # The envs seed them, and they are the caller's.
         cleanup.enter_context(tuned_process(plan.threads))
         state, bulk = self.folder.read_checkpoint(start_from) if start_from else (None, None)
+        self._saved_steps = state["training"]["env_steps"] if state else None
+        if state and isinstance(spec, Spec):
+            bulk = adapt(spec, state, bulk)
         self.training = training = _training(spec, plan, device, cleanup)
         if plan.traced:
             yield Phase(name="compiling")
@@ -109,7 +113,9 @@ class _Attempt:
         if state:
             if state["code"] != self._code:
                 training.diverge("The spec's code files changed before the run went on.")
-            self._seconds, self._checkpoints, self._best_score = state["seconds"], state["number"], state["best_score"]
+            self._seconds, self._checkpoints = state["seconds"], state["number"]
+            if self.folder.has_best():  # A fork has none at first.
+                self._best_score = state["best_score"]
             self._notices_sent = state["notices_sent"]
             if training.updates and state["arithmetic"] != self._arithmetic:
                 training.diverge(
@@ -118,6 +124,8 @@ class _Attempt:
         if plan.lacks_compiler:
             training.notify(f"Running eagerly, which is slower. {NO_COMPILER}")
         self.folder.rewind(spec, start_from, self._reporter.last.seq)
+        self._snapshots = SnapshotKeeper(self.folder.path, self._reporter.last.seq)
+        self.folder.write_environment(describe_environment(device))
         self._started = True
         yield from self._notices()
         if training.pretrained:
@@ -133,7 +141,7 @@ class _Attempt:
         goal = self.spec.stop.episode_return
         return goal is not None and training.return_mean is not None and training.return_mean >= goal
 
-    def train(self) -> Iterator[Event]:
+    def train(self, pause_at: Rung | None) -> Iterator[Event]:
         training, reporter, interrupted = self.training, self._reporter, self._interrupt.is_set
         if finished := self.finished():
             return
@@ -142,7 +150,9 @@ class _Attempt:
         evaluations = training.steps // evaluate_every
         origin = time.perf_counter() - self._seconds
         self._checkpoint_at = self._seconds + self.spec.checkpoint.every_seconds
-        while not (finished or interrupted()):
+        while not (
+            finished or interrupted() or (pause_at and reaches(training.env_steps, training.iterations, pause_at))
+        ):
             training.advance()
             self._seconds = time.perf_counter() - origin
             finished = self.finished()
@@ -156,9 +166,11 @@ class _Attempt:
 
     def _report(self, evaluating: bool) -> Iterator[Event]:
         training, diverged = self.training, self._divergence()
-        evaluation = training.evaluate() if evaluating and not diverged else {}
+        evaluation = self._reporter.evaluate() if evaluating and not diverged else {}
         report, buffer = self._reporter.report(self._seconds, evaluation)
         self.folder.append(report)
+        if not (diverged or training.pretrained):
+            self._snapshots.offer(report, training.snapshot, last=self.finished())
         yield report
         if diverged:
             raise diverged
@@ -195,18 +207,25 @@ class _Attempt:
             "seconds": self._seconds,
             "best_score": self._best_score,
             "notices_sent": self._notices_sent,
+            "spec": json.dumps(self.spec.document()),
             "code": self._code,
             "arithmetic": self._arithmetic,
             "training": training.state_dict(),
             "reporter": self._reporter.state_dict(),
         }
         self._save_best()
-        name = self.folder.write_checkpoint(self._checkpoints, training.snapshot(), state, training.bulk_state())
-        cost = time.perf_counter() - started
-        self._checkpoint_at = self._seconds + max(self.spec.checkpoint.every_seconds, cost / _MAX_CHECKPOINT_SHARE)
-        yield Checkpoint(
-            name=name, seq=self._reporter.last.seq, iteration=training.iterations, env_steps=training.env_steps
+        label = Checkpoint(
+            name=f"{self._checkpoints:06d}",
+            seq=self._reporter.last.seq,
+            iteration=training.iterations,
+            env_steps=training.env_steps,
         )
+        self.folder.write_checkpoint(label, training.snapshot(), state, training.bulk_state())
+        self._saved_steps = label.env_steps
+        cost = time.perf_counter() - started
+        self._reporter.checkpointed(cost)
+        self._checkpoint_at = self._seconds + max(self.spec.checkpoint.every_seconds, cost / _MAX_CHECKPOINT_SHARE)
+        yield label
         self.folder.prune(self.spec.checkpoint.keep)
 
     def _save_best(self) -> None:
@@ -234,23 +253,12 @@ class _Attempt:
 
     def fail(self, error: Exception) -> Result:
         if not self._started:
-            return self.result(Status.FAILED, _explain(error))
+            return self.result(Status.FAILED, explain(error, self._saved_steps))
         # Weights that are NaN give actions and priorities that are, and then the env or the buffer takes the blame.
         with suppress(Exception):  # The learners may be what failed.
             error = self._divergence() or error
-        result = self.result(Status.FAILED, _explain(error))
+        result = self.result(Status.FAILED, explain(error, self._saved_steps))
         with suppress(OSError):  # A full disk may be the very reason.
             self._save_best()
             self.folder.write_result(result)
         return result
-
-
-def _explain(error: BaseException) -> str:
-    """Return a line that names the cause, and under it a traceback if that could help."""
-    cause = error.cause if isinstance(error, WorkerError) and error.cause else error
-    if isinstance(cause, Diverged | EnvError | SpecError | WorkerDied):
-        return str(cause)
-    details = str(error) if isinstance(error, WorkerError) else "".join(traceback.format_exception(error))
-    headline = f"{type(cause).__name__}: {cause}".partition("\n")[0]
-    # A file name that could not be decoded holds surrogates, which JSON cannot.
-    return f"{headline}\n\n{details.rstrip()}".encode(errors="backslashreplace").decode()

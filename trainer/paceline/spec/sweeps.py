@@ -98,11 +98,16 @@ class Halving(Section):
             counts = [budget // self.factor**n for n in range(rounds, 0, -1)]
         return [{unit: count} for count in counts if 0 < count < budget]
 
-    def verdicts(self, scores: Sequence[Sequence[float | None]], metric: str, rung: Rung) -> list[str | None]:
-        """Return why each setting stops here, or None if it goes on. `scores` has a list of seeds for each setting.
+    def verdicts(
+        self, run_points: Sequence[Point], run_scores: Sequence[float | None], metric: str, rung: Rung
+    ) -> list[str | None]:
+        """Return why each run stops here, or None if it goes on.
 
         A setting counts with the mean of its seeds, and comes last if one has no score. Those that tie share a fate.
         """
+        if not (settings := by_setting(run_points)):
+            return []
+        scores = [[run_scores[run] for run in runs] for runs in settings]
         sign = 1 if self.goal == "max" else -1
         means = [-math.inf if None in seeds else sign * fmean(x or 0 for x in seeds) for seeds in scores]
         bar = sorted(means, reverse=True)[math.ceil(len(means) / self.factor) - 1]
@@ -117,10 +122,21 @@ class Halving(Section):
                 f"and the best {sum(goes_on)} of {len(means)} had {last_kept:.4g} or {'more' if sign > 0 else 'less'}"
             )
 
-        return [
-            None if kept else f"Stopped by successive halving at {describe(rung)}: {reason(mean, len(seeds))}."
-            for kept, mean, seeds in zip(goes_on, means, scores, strict=True)
-        ]
+        stopped = {
+            run: f"Stopped by successive halving at {describe(rung)}: {reason(mean, len(runs))}."
+            for kept, mean, runs in zip(goes_on, means, settings, strict=True)
+            for run in runs
+            if not kept
+        }
+        return [stopped.get(run) for run in range(len(run_points))]
+
+
+def reaches(env_steps: int, iterations: int, rung: Rung | None) -> bool:
+    return any((env_steps if unit == "env_steps" else iterations) >= count for unit, count in (rung or {}).items())
+
+
+def unjudged(metric: str, rung: Rung) -> str:
+    return f"Successive halving stopped nothing at {describe(rung)}: no setting had reported {metric} on all its seeds."
 
 
 def describe(rung: Rung) -> str:
@@ -140,6 +156,10 @@ class Search(Section):
     halving: Annotated[Halving | None, BeforeValidator(_switch)] = Field(
         None, description="Stop poor settings early. true takes the defaults."
     )
+
+    def rungs(self, stop: Stop, run_points: Sequence[Point]) -> list[Rung]:
+        settings = len(by_setting(run_points))
+        return self.halving.rungs(stop, settings) if self.halving and settings > 1 else []
 
 
 Sweep = Mapping[str, list[JsonValue] | Distribution]

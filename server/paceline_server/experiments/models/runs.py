@@ -1,6 +1,6 @@
 """A run and its changes of state. Each is a conditional UPDATE or holds the row's lock, so a race has one winner."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from django.db import models, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from paceline.spec import events
+from paceline.spec import events, sweeps
 from paceline.spec.events import Status
 from paceline_server.experiments.models import records
 from paceline_server.experiments.models.chunks import Chunk, read_reports
@@ -21,6 +21,8 @@ ACTIVE = (Status.QUEUED, Status.RUNNING)
 QUEUE_ORDER = ("-priority", "pk")
 # A run fails once this many attempts were lost with no new checkpoint between them.
 MAX_LOSSES = 3
+# The same, counting those that Ray or the worker took with them. It may be the run that brings them down.
+MAX_RESTARTS = 10
 MAX_NOTICES = 100
 MAX_PRIORITY = 1000
 _NO_WISHES = {"pause_requested": False, "cancel_requested": False}
@@ -114,8 +116,7 @@ class Run(models.Model):
     @property
     def is_held(self) -> bool:
         """Whether its checkpoint is at the step where its sweep judges it."""
-        reached = {"env_steps": self.checkpoint.get("env_steps", 0), "iterations": self.checkpoint.get("iteration", 0)}
-        return any(reached[unit] >= count for unit, count in (self.hold_at or {}).items())
+        return sweeps.reaches(self.checkpoint.get("env_steps", 0), self.checkpoint.get("iteration", 0), self.hold_at)
 
     def may_be_changed_by(self, user: User) -> bool:
         return user.is_superuser or user.pk == self.experiment.owner_id  # type: ignore[attr-defined]
@@ -200,9 +201,9 @@ class Run(models.Model):
         elif self.status in ACTIVE:
             raise self._already("resumed")
         else:
-            # A run that ended has left its sweep's contest, which went on without it.
-            hold_at = self.hold_at if self.status == Status.PAUSED and not extension else None
-            self.change({}, **_leaving(Status.QUEUED), **extension, hold_at=hold_at, losses=0, weights_sha256="")
+            # A run that is extended has another stop than its sweep, and so leaves the contest.
+            fields = extension | {"hold_at": None} if extension else {}
+            self.change({}, **_leaving(Status.QUEUED), **fields, losses=0, weights_sha256="")
 
     def remove(self) -> None:
         """Delete it with its records and files, or raise `Conflict` if it is running."""
@@ -214,6 +215,15 @@ class Run(models.Model):
         return Conflict(f"This run {state}, so it cannot be {verb}.")
 
     # What the server does
+
+    def fall_back(self, on_disk: Sequence[events.Checkpoint]) -> None:
+        """If its checkpoint is gone, as after a restore from a backup, take the newest of the earlier ones."""
+        name = self.checkpoint.get("name", "")
+        if name in (one.name for one in on_disk) or not (earlier := [one for one in on_disk if one.name < name]):
+            return
+        notice = f"Checkpoint {name} is missing, so the run goes on from step {earlier[-1].env_steps:,}."
+        label = earlier[-1].model_dump(include=set(events.Checkpoint.model_fields))
+        self.change({"status": Status.QUEUED}, checkpoint=label, notices=self.notices_with(notice))
 
     @transaction.atomic
     def claim(self) -> bool:
@@ -249,11 +259,14 @@ class Run(models.Model):
         """End this attempt, which was asked to stop: by its user, by its sweep, or for the server's shutdown."""
         self._end_attempt(None if self.is_held else f"The run was interrupted, so it {self._way_on()}.")
 
-    def lose(self, cause: str, counts: bool = True) -> None:
-        """Record that the trainer is gone without a result. That `counts` against the run unless the server failed."""
-        failure = f"The trainer was lost {MAX_LOSSES} times with no new checkpoint.\n{cause}"
-        losses, notice = self.losses + counts, f"The trainer was lost, so the run {self._way_on()}."
-        self._end_attempt(notice, failure if losses >= MAX_LOSSES else "", losses=losses)
+    def lose(self, cause: str, its_own_fault: bool = True) -> None:
+        """Record that the trainer is gone without a result."""
+        losses, tries = self.losses + its_own_fault, self.starts.count(self.checkpoint.get("seq", 0))
+        failure = ""
+        if losses >= MAX_LOSSES or tries >= MAX_RESTARTS:
+            times = losses if losses >= MAX_LOSSES else tries
+            failure = f"The trainer was lost {times} times with no new checkpoint. The run's log may say why.\n{cause}"
+        self._end_attempt(f"The trainer was lost, so the run {self._way_on()}.", failure, losses=losses)
 
     def _end_attempt(self, notice: str | None, failure: str = "", **fields: Any) -> None:
         """Grant the user's wish if there is one, or else fail or queue the run. The wish may be newer than `self`."""
