@@ -3,9 +3,10 @@ import "uplot/dist/uPlot.min.css";
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef } from "react";
 import uPlot from "uplot";
 
+import { useTheme } from "../theme";
 import { verticalAxis } from "./axes";
 import { type Drawing, type Range, rangeOf } from "./drawing";
-import { usePalette } from "./palette";
+import { readPalette } from "./palette";
 import { plotData, plotOptions, shapeOf, type Shown } from "./plotOptions";
 
 const KEY_STEPS = 50;
@@ -26,7 +27,7 @@ export function Plot({ label, drawing, reading, cursor, onCursor, onZoom, sync }
   const frame = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const shown = useRef<Shown>(null);
-  const palette = usePalette();
+  const { theme } = useTheme();
   const shape = shapeOf(drawing);
   const [from, to] = rangeOf(drawing);
 
@@ -38,7 +39,11 @@ export function Plot({ label, drawing, reading, cursor, onCursor, onZoom, sync }
   useEffect(() => {
     const element = frame.current!;
     const size = () => ({ width: element.clientWidth, height: element.clientHeight });
-    const chart = new uPlot({ ...plotOptions(() => shown.current!, palette, sync), ...size() }, undefined, element);
+    const chart = new uPlot(
+      { ...plotOptions(() => shown.current!, readPalette(), sync), ...size() },
+      undefined,
+      element,
+    );
     const resizing = new ResizeObserver(() => size().width !== chart.width && chart.setSize(size()));
     resizing.observe(element);
     plot.current = chart;
@@ -47,9 +52,9 @@ export function Plot({ label, drawing, reading, cursor, onCursor, onZoom, sync }
       chart.destroy();
       shown.current!.onCursor(null);
     };
-  }, [shape, palette, sync]);
+  }, [shape, theme, sync]);
 
-  useEffect(() => plot.current!.setData(plotData(shown.current!)), [drawing, palette, sync]);
+  useEffect(() => plot.current!.setData(plotData(shown.current!)), [drawing, theme, sync]);
 
   function point(x: number | null) {
     const left = x === null ? -10 : plot.current!.valToPos(Math.min(to, Math.max(from, x)), "x");

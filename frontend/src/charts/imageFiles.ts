@@ -1,5 +1,6 @@
+import { download } from "../download";
 import type { Drawing } from "./drawing";
-import { currentPalette, FONT_FAMILY } from "./palette";
+import { FONT_FAMILY, readPalette } from "./palette";
 import { type Scene, sceneOf } from "./scene";
 
 const PNG_SCALE = 2;
@@ -55,10 +56,7 @@ function pngOf({ width, height, plot, shapes, labels }: Scene): Promise<Blob> {
 
 /** Downloads the chart as it is shown, at a size that suits a paper or a slide. */
 export async function saveChart(title: string, drawing: Drawing, format: "png" | "svg") {
-  const scene = sceneOf(title, drawing, currentPalette());
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(format === "png" ? await pngOf(scene) : svgOf(scene));
-  link.download = `${title.toLowerCase().replace(/[^\p{L}\p{N}_]+/gu, "-")}.${format}`;
-  link.click();
-  URL.revokeObjectURL(link.href);
+  const scene = sceneOf(title, drawing, readPalette());
+  const name = title.toLowerCase().replace(/[^\p{L}\p{N}_]+/gu, "-");
+  download(`${name}.${format}`, format === "png" ? await pngOf(scene) : svgOf(scene));
 }

@@ -1,12 +1,19 @@
+import { Pencil } from "lucide-react";
 import { useState } from "react";
+import { Link } from "wouter";
 
-import { useCancel } from "../api/queries";
-import { hasEnded, type Run } from "../api/types";
+import { RunActions } from "../actions/RunActions";
+import type { Run } from "../api/types";
+import { Button } from "../components/Button";
 import { StatusBadge } from "../components/StatusBadge";
 import { formatAlgorithm } from "../format";
+import { formatSetting } from "../settings";
+import { EditDialog } from "./EditDialog";
 
 export function RunHeader({ run }: { run: Run }) {
-  const facts = [`Run ${run.id}`, formatAlgorithm(run.algorithm), run.subject, `seed ${run.seed}`];
+  const [editing, setEditing] = useState(false);
+  const point = Object.entries(run.point).map(([key, value]) => `${key} ${formatSetting(value)}`);
+  const facts = [`Run ${run.id}`, formatAlgorithm(run.algorithm), run.subject, `seed ${run.seed}`, ...point];
   return (
     <header className="page-header">
       <div>
@@ -15,32 +22,33 @@ export function RunHeader({ run }: { run: Run }) {
           <span role="status">
             <StatusBadge run={run} />
           </span>
+          {run.may_change && (
+            <Button
+              variant="quiet"
+              small
+              icon={Pencil}
+              label="Edit name, tags and notes"
+              onClick={() => setEditing(true)}
+            />
+          )}
         </div>
-        <p>{facts.join(" · ")}</p>
+        <p className="facts">
+          <span>{facts.join(" · ")}</span>
+          {run.parent !== null && (
+            <Link className="link" href={`/runs/${run.parent}`}>
+              Forked from run {run.parent}
+            </Link>
+          )}
+          {run.tags.map((tag) => (
+            <Link key={tag} className="tag" href={`/?tag=${encodeURIComponent(tag)}`}>
+              {tag}
+            </Link>
+          ))}
+        </p>
       </div>
-      {!hasEnded(run) && !run.cancel_requested && <CancelButton id={run.id} />}
+      <RunActions run={run} />
+      {run.notes && <p className="notes">{run.notes}</p>}
+      {editing && <EditDialog run={run} onClose={() => setEditing(false)} />}
     </header>
-  );
-}
-
-function CancelButton({ id }: { id: number }) {
-  const cancel = useCancel(id);
-  const [asking, setAsking] = useState(false);
-  return (
-    <div className="actions">
-      {cancel.error && (
-        <span className="problem" role="alert">
-          {cancel.error.message}
-        </span>
-      )}
-      {asking && (
-        <button className="button danger" disabled={cancel.isPending} onClick={() => cancel.mutate()}>
-          Yes, cancel it
-        </button>
-      )}
-      <button className="button" onClick={() => setAsking(!asking)}>
-        {asking ? "Keep it" : "Cancel run"}
-      </button>
-    </div>
   );
 }
