@@ -67,8 +67,7 @@ services:
     <<: *on-the-node
     command: [paceline, service, reconciler]
     depends_on: *after-ray
-    # On SIGINT it has every run write a checkpoint. Compose stops Ray only after that.
-    stop_signal: SIGINT
+    # It first has every run write a checkpoint. Compose stops Ray only after that.
     stop_grace_period: 45s
     healthcheck: {<<: *check, test: [CMD, paceline, service, reconciler, --check]}
 

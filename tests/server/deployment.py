@@ -1,7 +1,6 @@
-"""The services of docker/compose.yaml as plain processes: the file's own commands, checks and stop signals."""
+"""The services of docker/compose.yaml as plain processes: the file's own commands and health checks."""
 
 import os
-import signal
 import subprocess
 from pathlib import Path
 
@@ -40,7 +39,7 @@ class Deployment(Server):
         self.api.close()
         for name in reversed(LASTING):
             process = self.processes[name]
-            process.send_signal(signal.Signals[SERVICES[name].get("stop_signal", "SIGTERM")])
+            process.terminate()
             try:
                 process.wait(PATIENCE_SECONDS)
             finally:
@@ -55,7 +54,7 @@ class Deployment(Server):
     def start(self, *names):
         for name in names:
             command = [PACELINE, *self._arguments(name, SERVICES[name]["command"])]
-            self.processes[name] = subprocess.Popen(command, env=self.env, start_new_session=True)
+            self.processes[name] = subprocess.Popen(command, env=self.env)
 
     def kill(self, *names):
         for name in names:

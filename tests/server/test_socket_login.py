@@ -13,6 +13,10 @@ from paceline_server.accounts.models import Token
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
+def disable(user, browser):
+    User.objects.filter(pk=user.pk).update(is_active=False)
+
+
 def change_password(user, browser):
     user.set_password("something else")
     user.save()
@@ -24,7 +28,7 @@ ENDINGS = {
         "token",
         lambda user, browser: User.objects.filter(pk=user.pk).update(is_active=False),
     ),
-    "browser's account disabled": ("cookie", lambda user, _: User.objects.filter(pk=user.pk).update(is_active=False)),
+    "browser's account disabled": ("cookie", disable),
     "signed out": ("cookie", lambda user, browser: browser.delete("/api/v1/account/")),
     "password changed": ("cookie", change_password),
 }

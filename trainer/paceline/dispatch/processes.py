@@ -24,6 +24,20 @@ def end_children_with_this_process() -> subprocess.Popen[bytes]:
     return guard
 
 
+WORKER_OUTPUT_VARIABLE = "PACELINE_WORKER_OUTPUT"
+"""Set in a group's owner, it names a pipe that receives what the workers print."""
+
+
+def print_to(pipe: str) -> None:
+    """Send this process's output into a named pipe. On another machine there is no such pipe, and nothing changes."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)  # Fails at once if nobody reads.
+        os.set_blocking(descriptor, True)
+        for stream in (1, 2):
+            os.dup2(descriptor, stream)
+        os.close(descriptor)
+
+
 def end_session(leader: int) -> None:
     """Kill the session of the process `leader` and its members' descendants, except the caller, and wait for that.
 

@@ -23,7 +23,7 @@ from paceline.dispatch.cluster import import_path
 from paceline.dispatch.errors import WorkerDied, WorkerError
 from paceline.dispatch.futures import Deferred, Future
 from paceline.dispatch.host import LOAD_FIELDS, Blueprint, Host, Relay, Totals
-from paceline.dispatch.processes import end_children_with_this_process
+from paceline.dispatch.processes import WORKER_OUTPUT_VARIABLE, end_children_with_this_process, print_to
 
 # Above this size Ray copies an argument into the object store, once for each call that gets it.
 LARGE_BYTES = 100 * 1024
@@ -33,8 +33,12 @@ INSTALLED_IN = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getu
 class WorkerProcess:
     """The actor: a `Host` in a process that can import what its owner can."""
 
-    def __init__(self, rank: int, blueprint: list[ray.ObjectRef], path: list[str], folder: str) -> None:
+    def __init__(
+        self, rank: int, blueprint: list[ray.ObjectRef], path: list[str], folder: str, output: str | None
+    ) -> None:
         end_children_with_this_process()
+        if output:
+            print_to(output)
         sys.path[:] = dict.fromkeys([*path, *sys.path])
         with contextlib.suppress(OSError):
             os.chdir(folder)
@@ -147,7 +151,7 @@ class RayBackend:
         for base in blueprint.cls.__mro__:
             if (module := sys.modules.get(base.__module__)) and not _importable(module, one_machine):
                 cloudpickle.register_pickle_by_value(module)
-        self._arguments = [ray.put(blueprint)], import_path(), str(Path.cwd())
+        self._arguments = [ray.put(blueprint)], import_path(), str(Path.cwd()), os.environ.get(WORKER_OUTPUT_VARIABLE)
         self._remotes: dict[int, Remote] = {}
         # Ray refuses a bundle of nothing, so each also holds one byte.
         bundles = [self._needs | {"memory": 1}] * blueprint.world_size
