@@ -11,6 +11,7 @@ import numpy as np
 
 from paceline.envs import global_generators
 from paceline.policy import Policy
+from paceline.spec import Spec
 
 CONFIDENCE = 0.95
 
@@ -41,6 +42,11 @@ class Scores:
     @property
     def mean_length(self) -> float:
         return fmean(self.lengths)
+
+
+def evaluation_seeds(spec: Spec) -> list[int]:
+    """Return the seeds of a run's own evaluations. They are the same each time, so that scores can be compared."""
+    return np.random.SeedSequence(spec.seed, spawn_key=(2,)).generate_state(spec.evaluation.episodes).tolist()
 
 
 def play(policy: Policy, env: gymnasium.Env, seeds: list[int], max_steps: int) -> Scores:

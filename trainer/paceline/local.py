@@ -14,10 +14,13 @@ from typing import Any, NamedTuple
 
 from paceline.checkpoint_index import REPORTS
 from paceline.event_files import EventFile, require_tensorboard
+from paceline.halving import halve
 from paceline.plan import Resources, plan_run
 from paceline.run_folder import RunFolder
 from paceline.spec import AnySpec, Problem, Report, Result, SpecError, Status, load_spec
 from paceline.spec.events import Event, Notice
+from paceline.spec.forks import changes
+from paceline.spec.sweeps import Rung
 
 logger = logging.getLogger("paceline")
 
@@ -40,7 +43,7 @@ class LocalRun(NamedTuple):
     resume: bool
     tensorboard: bool
 
-    def train(self, on_event: Callable[[Event], None]) -> LocalResult:
+    def train(self, on_event: Callable[[Event], None], pause_at: Rung | None = None) -> LocalResult:
         """Train until the stop. Ctrl-C or SIGTERM takes a checkpoint and pauses; a second one stops at once.
 
         An error in `on_event` pauses the run too, and is then raised.
@@ -50,10 +53,10 @@ class LocalRun(NamedTuple):
         with _interruptible() as interrupt, self.folder.locked():
             _check_folder(self.spec, self.folder, self.resume)  # Again: another process may have been quicker.
             newest = next(reversed(self.folder.checkpoints()), None)
-            if self.resume and not newest:
+            if self.resume and not (newest or pause_at):
                 on_event(Notice(message=f"{self.folder.path} has no checkpoint, so the run starts afresh."))
             error = None
-            with closing(run(self.spec, self.folder, newest, interrupt, self.plan)) as events:
+            with closing(run(self.spec, self.folder, newest, interrupt, self.plan, pause_at)) as events:
                 for event in self._with_event_file(events) if self.tensorboard else events:
                     try:
                         if not (error or isinstance(event, Result)):
@@ -122,14 +125,6 @@ def _new_folder(name: str) -> Path:
     return path
 
 
-def _differences(old: Any, new: Any, path: str) -> Iterator[Problem]:
-    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
-        for key in old:
-            yield from _differences(old[key], new[key], f"{path}.{key}")
-    elif old != new:
-        yield Problem(path, f"was {old} when the run began, and cannot become {new} on resume.")
-
-
 def _check_folder(spec: AnySpec, folder: RunFolder, resume: bool) -> None:
     if not folder.taken():
         return
@@ -141,7 +136,11 @@ def _check_folder(spec: AnySpec, folder: RunFolder, resume: bool) -> None:
         return
     old, new = saved.document(), spec.document()
     keys = ["algorithm"] if saved.algorithm != spec.algorithm else [k for k in new if k not in _MAY_CHANGE_ON_RESUME]
-    if problems := [problem for key in keys for problem in _differences(old[key], new[key], key)]:
+    if problems := [
+        Problem(path, f"was {before} when the run began, and cannot become {after} on resume.")
+        for key in keys
+        for path, before, after in changes(old.get(key), new[key], key)
+    ]:
         raise SpecError(*problems)
 
 
@@ -174,6 +173,24 @@ def prepare(spec: AnySpec, out: Folder, resume: bool, tensorboard: bool = False)
     ]
 
 
+def train_in_turn(
+    spec: AnySpec,
+    runs: list[LocalRun],
+    train: Callable[[LocalRun, Rung | None], LocalResult],
+    notify: Callable[[Notice], object],
+) -> Iterator[LocalResult]:
+    """Yield each run's result, after any successive halving. One that is paused was interrupted, and is the last."""
+    resumed = [run._replace(resume=True) for run in runs]
+    ended = halve(spec, [run.folder for run in runs], lambda i, rung: train(resumed[i], rung), notify)
+    paused = [i for i, result in ended.items() if result.status is Status.PAUSED]
+    for i in paused or range(len(runs)):
+        folder = runs[i].folder
+        result = ended.get(i) or train(resumed[i] if spec.search.halving and folder.taken() else runs[i], None)
+        yield LocalResult(**dict(result) | {"folder": folder.path})
+        if result.status is Status.PAUSED:
+            return
+
+
 def train_all(
     spec: SpecSource,
     out: Folder = None,
@@ -193,13 +210,14 @@ def train_all(
         if on_event:
             on_event(event)
 
-    results = []
-    for local_run in prepare(load_spec(spec), out, resume, tensorboard):
-        results.append(result := local_run.train(handle))
+    spec, results = load_spec(spec), []
+    runs = prepare(spec, out, resume, tensorboard)
+    for result in train_in_turn(spec, runs, lambda run, rung: run.train(handle, rung), handle):
+        results.append(result)
         if result.status is Status.PAUSED:
             raise KeyboardInterrupt(f"Paused at a checkpoint in {result.folder}.")
         if result.status is Status.FAILED:
-            logger.error("%s failed: %s", local_run.spec.name, result.reason)
+            logger.error("The run in %s failed: %s", result.folder, result.reason)
     return results
 
 

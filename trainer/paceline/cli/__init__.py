@@ -1,4 +1,4 @@
-"""The commands that need no server in this process. Each imports what it needs when it runs, so that they start fast."""
+"""The commands that need no Django. Each imports what it needs when it runs, so that all of them start quickly."""
 
 from typing import Annotated
 

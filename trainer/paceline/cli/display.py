@@ -1,12 +1,14 @@
 """Showing a run in a terminal, or to a program."""
 
 import sys
-from typing import Self, TextIO
+from contextlib import nullcontext
+from typing import TextIO
 
 from paceline.cli.text import figures, share_done
-from paceline.local import LocalResult
-from paceline.spec import AnySpec, Report, Status
+from paceline.local import LocalResult, LocalRun
+from paceline.spec import Report, Status
 from paceline.spec.events import Event, Notice, Phase
+from paceline.spec.sweeps import Rung
 
 _REDRAW_SECONDS = 0.25
 _LOG_SECONDS = 10.0
@@ -17,18 +19,15 @@ class Display:
     def __init__(self, output: TextIO) -> None:
         self.output = output
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        pass
+    def train(self, run: LocalRun, pause_at: Rung | None) -> LocalResult:
+        return run.train(self.show, pause_at)
 
     def show(self, event: Event) -> None:
         if isinstance(event, Notice):
             print(event.message, file=sys.stderr)
 
     def conclude(self, result: LocalResult) -> None:
-        if result.status is Status.FAILED:
+        if result.reason:
             print(result.reason, file=sys.stderr)
 
 
@@ -46,12 +45,11 @@ class JsonLines(Display):
 class ProgressBar(Display):
     """A bar on a terminal, and a line now and then in a log."""
 
-    def __init__(self, output: TextIO, spec: AnySpec) -> None:
+    def __init__(self, output: TextIO) -> None:
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
         super().__init__(output)
-        self._spec, self._shown_at = spec, -_LOG_SECONDS
         console = Console(stderr=True)
         columns = BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
         # Drawn from the training thread: a drawing thread would fight it for the interpreter.
@@ -60,14 +58,12 @@ class ProgressBar(Display):
         )
         self._task = self._bar.add_task("", total=1)
 
-    def __enter__(self) -> Self:
-        print(self._spec.name, file=sys.stderr)
-        self._bar.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
+    def train(self, run: LocalRun, pause_at: Rung | None) -> LocalResult:
+        self._stop, self._shown_at = dict(run.spec.stop), -_LOG_SECONDS
+        print(run.spec.name, file=sys.stderr)
+        self._bar.reset(self._task, description="")
+        with nullcontext() if self._bar.disable else self._bar:
+            return super().train(run, pause_at)
 
     def show(self, event: Event) -> None:
         super().show(event)
@@ -76,7 +72,7 @@ class ProgressBar(Display):
         elif isinstance(event, Report):  # noqa: SIM102
             if event.seconds - self._shown_at >= (_LOG_SECONDS if self._bar.disable else _REDRAW_SECONDS):
                 self._shown_at = event.seconds
-                done = share_done(dict(self._spec.stop), event.env_steps, event.iteration, event.seconds)
+                done = share_done(self._stop, event.env_steps, event.iteration, event.seconds)
                 self._draw(figures(event.env_steps, event.seconds, event.metrics), done)
 
     def conclude(self, result: LocalResult) -> None:

@@ -22,16 +22,15 @@ def train(
 
     Ctrl-C takes a checkpoint first. Seeds and sweeps train in turn, each in a subfolder.
     """
-    from paceline.cli.display import Display, JsonLines, ProgressBar
-    from paceline.local import prepare
+    from paceline.cli.display import JsonLines, ProgressBar
+    from paceline.local import prepare, train_in_turn
     from paceline.spec import Status, load_spec
 
     failed = False
     with own_output() as output:
-        for run in prepare(load_spec(spec, read_overrides(overrides)), out, resume, tensorboard):
-            display: Display = JsonLines(output) if as_json else ProgressBar(output, run.spec)
-            with display:
-                result = run.train(display.show)
+        loaded = load_spec(spec, read_overrides(overrides))
+        display = JsonLines(output) if as_json else ProgressBar(output)
+        for result in train_in_turn(loaded, prepare(loaded, out, resume, tensorboard), display.train, display.show):
             display.conclude(result)
             if result.status is Status.PAUSED:
                 raise typer.Exit(INTERRUPTED)

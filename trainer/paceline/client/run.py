@@ -139,7 +139,7 @@ class Run:
         return pandas.concat([pandas.DataFrame(reports, columns=_COUNTERS), metrics], axis=1).set_index("seq")
 
     def write_tensorboard(self, folder: Destination, follow: bool = False) -> Path:
-        """Write the reports so far as an event file, in place of an earlier one. `follow` goes on until the run ends."""
+        """Write the reports so far as an event file, in place of an earlier one. `follow` goes on to the run's end."""
         from paceline.event_files import EventFile
         from paceline.spec import Report
 
@@ -218,7 +218,7 @@ class Run:
         return root
 
     def policy(self, best: bool = False, trust_code: bool = False) -> "Policy":
-        """Return the newest or best policy. Somebody else's run that names code needs `trust_code`: it would run here."""
+        """Return the newest or best policy. If it comes with another account's code, this needs `trust_code`."""
         from paceline.run_folder import load_policy
         from paceline.spec import parse_spec
 

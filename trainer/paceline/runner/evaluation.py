@@ -7,16 +7,14 @@ import numpy as np
 
 from paceline.envs import global_generators
 from paceline.envs.making import build_env
-from paceline.evaluation import play
+from paceline.evaluation import evaluation_seeds, play
 from paceline.policy import Policy
 
 
 def evaluate(policy: Policy) -> dict[str, float]:
-    """Play the spec's evaluation episodes. They start from the same seeds each time, so that scores can be compared."""
-    settings = policy.spec.evaluation
-    seeds = np.random.SeedSequence(policy.spec.seed, spawn_key=(2,)).generate_state(settings.episodes).tolist()
+    """Play the spec's evaluation episodes."""
     # The training envs may draw from the global generators too.
     with global_generators.preserved(), closing(build_env(policy.spec.env)) as env:
-        scores = play(policy, env, seeds, settings.max_episode_steps)
+        scores = play(policy, env, evaluation_seeds(policy.spec), policy.spec.evaluation.max_episode_steps)
     deviation = pstdev(scores.returns) if np.isfinite(scores.mean) else np.nan
     return {"eval/return_mean": scores.mean, "eval/return_std": deviation, "eval/length_mean": scores.mean_length}
