@@ -49,8 +49,8 @@ class Objective(NamedTuple):
 class Learner(ABC):
     """The state holds each group of weights under its name, with `GROUP.mean`, `GROUP.target` and so on beside it.
 
-    A loss may branch on a setting only if that is a switch, a word or null. It reads every number from `hyper`, so that one
-    compiled step serves a whole sweep.
+    A loss may branch on a setting only if that is a switch, a word or null. It reads every number from `hyper`, so
+    that one compiled step serves a whole sweep.
     """
 
     trained: ClassVar[tuple[str, ...]]
