@@ -1,33 +1,18 @@
 """The real ASGI application under uvicorn, with this process playing the reconciler."""
 
 import json
-import socket
-import threading
 
 import pytest
-import uvicorn
 from django.conf import settings
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from paceline.spec.events import Result, Status
-from paceline_server.asgi import application
+from paceline_server.accounts.models import Token
 from paceline_server.experiments.ingestion import ingest
 from tests.server.events import buffer_stats, checkpoint, reports
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-@pytest.fixture(scope="module")
-def host():
-    server = uvicorn.Server(uvicorn.Config(application, lifespan="off", log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        address = f"127.0.0.1:{listener.getsockname()[1]}"
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield address
-        server.should_exit = True
-        thread.join()
 
 
 @pytest.fixture
@@ -90,6 +75,24 @@ def test_watchers_of_a_resumed_run_are_told_to_rewind(watch, run):
         messages = read_until(absent, "status")
         assert (messages[0], seqs(messages)) == (rewind, [3, 4, 5, 6, 7, 8])
         assert seqs(read_until(current, "status")) == [6, 7, 8]
+
+
+def test_an_edit_is_sent_with_what_each_watcher_may_do(watch, run, make_user):
+    stranger = {"Authorization": f"Bearer {Token.issue(make_user('ada'))}"}
+    with watch() as own, watch(headers=stranger) as other:
+        assert [read_until(client, "status")[-1]["run"]["may_change"] for client in (own, other)] == [True, False]
+        run.edit(tags=["new"])
+        assert read_until(other, "status")[-1]["run"]["tags"] == ["new"]
+
+
+def test_a_deleted_run_closes_its_sockets(watch, run):
+    run.finish(Status.SUCCEEDED)
+    with watch() as client:
+        read_until(client, "status")
+        run.remove()
+        with pytest.raises(ConnectionClosed) as closed:
+            client.recv(30)
+    assert closed.value.rcvd.code == 4404
 
 
 def test_a_cookie_opens_a_socket_only_from_our_own_origin(watch, host, client, owner):

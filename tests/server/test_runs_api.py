@@ -1,27 +1,23 @@
 import json
-import math
 import re
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from django.contrib.auth.models import Permission, User
+from django.contrib.staticfiles import finders
 from django.core.management import call_command
 
-from paceline.spec.events import Result, Status
+from paceline.spec.events import Notice, Result, Status
 from paceline_server.experiments.ingestion import ingest
 from paceline_server.experiments.models import Cluster, Experiment, Run
-from paceline_server.experiments.series import thin
-from tests.server.events import buffer_stats, checkpoint, reports, samples
+from tests.server.events import reports, samples
+from tests.server.pages import follow, refused
+
+SPEC = {"algorithm": "ppo", "env": "CartPole-v1"}
 
 
-def follow(api, url):
-    results = []
-    while url:
-        page = api.get(url).json()
-        results, url = results + page["results"], page["next"]
-    return results
+def patch(client, run, **body):
+    return client.patch(f"/api/v1/runs/{run.pk}/", body, "application/json")
 
 
 def test_samples_are_paged_oldest_first(api, run):
@@ -33,109 +29,114 @@ def test_samples_are_paged_oldest_first(api, run):
     ]
 
 
-def test_runs_are_listed_newest_first_and_filtered(api, queue_run):
-    runs = [queue_run() for _ in range(60)]
-    runs[3].cancel()
-    assert [run["id"] for run in follow(api, "/api/v1/runs/")] == [run.pk for run in reversed(runs)]
-    assert [run["id"] for run in follow(api, "/api/v1/runs/?status=cancelled")] == [runs[3].pk]
-
-
 def test_reports_are_paged_from_a_cursor(api, run):
     ingest(run, reports(1, 25, loss=0.5))
     found = follow(api, f"/api/v1/runs/{run.pk}/reports/?after=5&limit=10")
     assert found == [report.model_dump() for report in reports(6, 25, loss=0.5)]
+    assert follow(api, f"/api/v1/runs/{run.pk}/reports/?after={2**63 - 1}") == []
+
+
+def test_what_a_trainer_says_is_stored_whatever_its_characters(api, run):
+    odd, spelt = "a\0\ud83d", r"a\x00\ud83d"
+    generated = samples(1)
+    generated.groups[0].completions[0] = odd
+    events = [*reports(1, 1), generated, Notice.model_construct(message=odd)]
+    ingest(run, [*events, Result.model_construct(status=Status.FAILED, reason=odd)])
+    stored = api.get(f"/api/v1/runs/{run.pk}/").json()
+    assert (stored["reason"], stored["notices"]) == (spelt, [spelt])
+    assert follow(api, f"/api/v1/runs/{run.pk}/samples/")[0]["groups"][0]["completions"][0] == spelt
+
+
+def test_an_edit_changes_only_what_it_names(api, run):
+    assert patch(api, run, name=" Best 🎉 ", tags=["b", "a", "b"], notes="  x\n").status_code == 200
+    edited = patch(api, run, priority=-3).json()
+    assert [edited[key] for key in ("name", "tags", "notes", "priority")] == ["Best 🎉", ["a", "b"], "  x\n", -3]
+    assert patch(api, run, tags=[]).json()["tags"] == []
 
 
 @pytest.mark.parametrize(
-    "query", ["reports/?after=x", "reports/?after=-1", f"reports/?after={10**30}", "metrics/?points=1"]
+    ("body", "field"),
+    [
+        ({"name": ""}, "name"),
+        ({"name": "n" * 201}, "name"),
+        ({"notes": "n" * 20_001}, "notes"),
+        ({"tags": ["a", "b,c"]}, "tags.1"),
+        ({"tags": ["t" * 51]}, "tags.0"),
+        ({"tags": list("abcdefghijklmnopqrstu")}, "tags"),
+        ({"tags": "a"}, "tags"),
+        ({"priority": 10**30}, "priority"),
+        ({"status": "succeeded"}, "status"),
+    ],
 )
-def test_a_bad_query_is_named(api, run, query):
-    response = api.get(f"/api/v1/runs/{run.pk}/{query}")
-    assert (response.status_code, list(response.json())) == (400, re.findall(r"\?(\w+)", query))
+def test_a_bad_edit_is_named_and_changes_nothing(api, run, body, field):
+    assert refused(patch(api, run, **{"notes": "new"} | body)) == [field]
+    assert Run.objects.get().notes == ""
 
 
-@pytest.mark.parametrize("route", ["999/", "abc/", f"{10**30}/", "?cursor=zz", "?cursor=cD1hYmM="])
-def test_an_unknown_run_or_page_is_not_found(api, route):
-    assert api.get(f"/api/v1/runs/{route}").status_code == 404
-
-
-def test_a_metric_that_is_not_finite_is_a_gap_in_strict_json(api, run):
-    ingest(run, reports(1, 1, loss=1) + reports(2, 2, loss=math.nan) + reports(3, 3, loss=math.inf))
-    detail, metrics = (
-        json.loads(api.get(f"/api/v1/runs/{run.pk}/{route}").content, parse_constant=pytest.fail)
-        for route in ("", "metrics/")
-    )
-    assert detail["metrics"] == {"loss": None}
-    assert metrics["series"]["loss"]["values"] == [1, None, None]
-
-
-def test_a_short_series_comes_whole_and_a_sparse_one_keeps_its_places(api, run):
-    ingest(run, reports(1, 299, a=1, b=2) + reports(300, 300, a=1, rare=3))
-    series = api.get(f"/api/v1/runs/{run.pk}/metrics/?keys=a,rare,unknown&points=300").json()["series"]
-    assert series.keys() == {"a", "rare"}
-    assert series["a"]["seq"] == list(range(1, 301))
-    assert series["rare"] == {"seq": [300], "env_steps": [3000], "seconds": [30], "values": [3]}
-
-
-def test_a_long_series_is_bounded_and_keeps_its_spike(api, run):
-    ingest(run, reports(1, 1233, a=1) + reports(1234, 1234, a=99) + reports(1235, 5000, a=1))
-    series = api.get(f"/api/v1/runs/{run.pk}/metrics/?points=50").json()["series"]["a"]
-    assert len(series["values"]) <= 50
-    assert series["env_steps"][series["values"].index(99)] == 12_340
-
-
-@pytest.mark.parametrize("points", [5, 1000])
-def test_thinning_a_million_points_keeps_ends_spikes_and_gaps(points):
-    values = np.random.default_rng(0).normal(size=1_000_000)
-    values[[123_456, 123_457, 654_321]] = 50, np.nan, -50
-    kept = thin(values, points)
-    assert len(kept) <= points
-    assert {0, 123_456, 123_457, 654_321, 999_999} <= set(kept)
-
-
-def test_the_buffer_route_gives_the_newest_statistics(api, run):
-    url = f"/api/v1/runs/{run.pk}/buffer/"
-    assert api.get(url).status_code == 404
-    for seq in (1, 2):
-        ingest(run, [*reports(seq, seq), buffer_stats(seq)])
-    assert api.get(url).json()["size"] == 2
-
-
-def test_cancel_ends_a_queued_run_flags_a_running_one_and_refuses_a_finished_one(api, queue_run, run):
+def test_each_wish_is_granted_noted_or_refused_by_the_runs_state(api, queue_run, run):
     queued, finished = queue_run(), queue_run()
     finished.claim()
     ingest(finished, [Result(status=Status.SUCCEEDED)])
-    answers = [api.post(f"/api/v1/runs/{one.pk}/cancel/") for one in (queued, queued, run, finished)]
-    assert [answer.status_code for answer in answers] == [200, 200, 200, 409]
-    assert [answer.json()["status"] for answer in answers[:3]] == ["cancelled", "cancelled", "running"]
-    assert answers[2].json()["cancel_requested"]
+
+    def ask(one, verb, field="status"):
+        response = api.post(f"/api/v1/runs/{one.pk}/{verb}/")
+        return response.json()[field] if response.status_code == 200 else response.status_code
+
+    verbs = ("pause", "resume", "resume", "cancel", "cancel", "pause")
+    assert [ask(queued, verb) for verb in verbs] == ["paused", "queued", 409, "cancelled", "cancelled", 409]
+    assert (ask(run, "pause", "pause_requested"), ask(run, "cancel", "cancel_requested")) == (True, True)
+    assert [ask(finished, verb) for verb in ("pause", "cancel", "resume", "fork")] == [409] * 4
 
 
-def test_only_the_owner_or_a_superuser_cancels(api, member, queue_run):
-    user, runs = User.objects.get(username="member"), [queue_run() for _ in range(3)]
-    Experiment.objects.exclude(runs=runs[0]).update(owner=user)
-    clients = [member, member, api]
-    answers = [client.post(f"/api/v1/runs/{run.pk}/cancel/") for client, run in zip(clients, runs, strict=True)]
+def test_a_run_or_an_experiment_is_deleted_unless_it_is_running(api, queue_run, run):
+    first, second = queue_run(), queue_run()
+    routes = [f"runs/{run.pk}", f"experiments/{run.experiment_id}", f"runs/{first.pk}", f"runs/{first.pk}"]
+    routes.append(f"experiments/{second.experiment_id}")
+    assert [api.delete(f"/api/v1/{route}/").status_code for route in routes] == [409, 409, 204, 404, 204]
+    assert list(Run.objects.all()) == [run]
+
+
+def test_a_run_says_who_may_change_it(api, browser_of, make_user, queue_run):
+    ada, (theirs, hers) = make_user("ada"), (queue_run(), queue_run())
+    Experiment.objects.filter(runs=hers).update(owner=ada)
+    listed = browser_of(ada).get("/api/v1/runs/").json()["results"]
+    assert [(run["owner"], run["may_change"]) for run in listed] == [("ada", True), ("admin", False)]
+    answers = [patch(browser_of(ada), theirs), patch(browser_of(ada), hers), patch(api, hers)]
     assert [answer.status_code for answer in answers] == [403, 200, 200]
 
-    User.objects.filter(pk=user.pk).update(is_staff=True)
-    user.user_permissions.add(Permission.objects.get(codename="view_run"))
-    page = member.post("/admin/experiments/run/", {"action": "cancel", "_selected_action": runs[0].pk}, follow=True)
-    assert "not yours to cancel" in page.text
-    assert [run.status for run in Run.objects.all()] == ["queued", "cancelled", "cancelled"]
+
+def test_a_submission_sent_twice_with_one_key_is_queued_once(api):
+    def submit(spec):
+        return api.post("/api/v1/experiments/?priority=7", spec, "application/json", headers={"Idempotency-Key": "k"})
+
+    first, again, other = submit(SPEC), submit(SPEC), submit(SPEC | {"seed": 1})
+    assert (first.status_code, again.status_code, other.status_code) == (201, 201, 409)
+    assert first.json() == again.json()
+    assert [run.priority for run in Run.objects.all()] == [7]
 
 
-def test_workers_figures_are_summed_and_rewound_and_drawn_only_on_request(api, run):
-    figures = {"dispatch/learner_0/rows": 3, "dispatch/workers_replaced": 1}
-    ingest(run, [*reports(1, 2, **figures), checkpoint(2), *reports(3, 3, **figures)])
-    ingest(run, reports(4, 5, **figures))
-    url = f"/api/v1/runs/{run.pk}/"
-    assert api.get(url).json()["worker_totals"] == {"dispatch/learner_0/rows": 15}
-    assert api.get(f"{url}metrics/").json()["series"].keys() == {"dispatch/workers_replaced"}
-    assert api.get(f"{url}metrics/?keys=dispatch/learner_0/rows").json()["series"].keys() == {"dispatch/learner_0/rows"}
-    run.lose("")
-    run.claim()
-    assert api.get(url).json()["worker_totals"] == {"dispatch/learner_0/rows": 6}
+@pytest.mark.parametrize("number", ["3e-4", "0.0003", "3E-04", "30e-05"])
+def test_a_check_resolves_the_spec_and_queues_nothing(viewer, number):
+    text = f"algorithm: PPO\nenv: Any-v0\nseeds: [0, 1]\nparams: {{learning_rate: {number}}}\nstop: {{env_steps: 1e6}}"
+    checked = viewer.post("/api/v1/experiments/check/", text, "application/yaml").json()
+    spec = checked["spec"]
+    assert (checked["runs"], spec["params"]["learning_rate"], spec["stop"]["env_steps"]) == (2, 0.0003, 10**6)
+    assert not Experiment.objects.exists()
+
+
+def test_an_exponent_fits_a_later_stop(api, run):
+    ingest(run, [Result(status=Status.SUCCEEDED)])
+    resumed = api.post(f"/api/v1/runs/{run.pk}/resume/", '{"stop": {"env_steps": 1e6}}', "application/json").json()
+    assert (resumed["status"], json.dumps(resumed["stop"]["env_steps"])) == ("queued", "1000000")
+
+
+def test_the_cluster_shows_what_is_held_and_who_waits(api, queue_run, run):
+    Cluster.objects.create(cpus=4, gpus=0, memory=10**9)
+    early, urgent = queue_run(), queue_run()
+    urgent.edit(priority=1)
+    cluster = api.get("/api/v1/cluster/").json()
+    assert [cluster[key] for key in ("up", "cpus", "used_cpus", "running", "queued")] == [True, 4, 1, 1, 2]
+    assert [waiting["id"] for waiting in cluster["queue"]] == [urgent.pk, early.pk]
 
 
 def test_healthz_follows_the_reconciler_and_needs_no_login(client, db):
@@ -146,10 +147,18 @@ def test_healthz_follows_the_reconciler_and_needs_no_login(client, db):
     assert client.get("/healthz").status_code == 503
 
 
-def test_the_schema_is_valid_and_the_migrations_are_current(api, tmp_path):
+def test_the_schema_is_valid_and_the_migrations_are_current(db, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", f"--file={tmp_path / 'schema.yaml'}")
     call_command("makemigrations", "--check", "--dry-run")
-    assert "/api/v1/runs/{id}/metrics/" in api.get("/api/v1/schema/?format=json").json()["paths"]
+    assert "/api/v1/runs/{id}/metrics/" in (tmp_path / "schema.yaml").read_text()
+
+
+def test_the_docs_page_loads_only_our_own_files(api):
+    links = re.findall(r'(?:src|href)="([^"]*)"', api.get("/api/v1/docs/").text)
+    assert len(links) > 3
+    assert [link for link in links if not finders.find(link.removeprefix("/static/").lstrip("/"))] == [
+        "/api/v1/docs/?script="
+    ]
 
 
 def test_the_web_process_imports_no_trainer():

@@ -20,7 +20,7 @@ _RUNS_PER_QUERY = 500
 def runs_table(runs: QuerySet[Run]) -> Table:
     """A row for each run, with a column for each key that one of them sweeps and for each of their last metrics."""
     ids, swept, metrics = [], set[str](), set[str]()
-    for pk, point, last in runs.values_list("pk", "point", "metrics").iterator():
+    for pk, point, last in runs.values_list("pk", "point", "metrics").iterator(_RUNS_PER_QUERY):
         ids.append(pk)
         swept.update(point)
         metrics.update(name for name in last if not chunks.is_of_one_worker(name))
