@@ -6,7 +6,7 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from tests.server.pages import refused
+from tests.server.replies import refused
 
 HUGE = 10**30
 

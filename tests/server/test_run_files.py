@@ -9,7 +9,7 @@ import pytest
 from paceline_server.downloads import Streamed
 from paceline_server.experiments.run_log import RunLog
 from tests.server.events import checkpoint
-from tests.server.pages import follow
+from tests.server.replies import follow
 
 POLICY = "checkpoints/000007/policy.safetensors"
 

@@ -4,7 +4,7 @@ import pytest
 
 from paceline_server.experiments.listing import ORDERINGS
 from paceline_server.experiments.models import Experiment, Run
-from tests.server.pages import follow, refused, table
+from tests.server.replies import follow, refused, table
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from paceline.spec.events import Notice, Result, Status
 from paceline_server.experiments.ingestion import ingest
 from paceline_server.experiments.models import Cluster, Experiment, Run
 from tests.server.events import reports, samples
-from tests.server.pages import follow, refused
+from tests.server.replies import follow, refused
 
 SPEC = {"algorithm": "ppo", "env": "CartPole-v1"}
 

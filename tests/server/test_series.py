@@ -16,7 +16,7 @@ from paceline_server.experiments.models.chunks import CHUNK_REPORTS
 from paceline_server.experiments.series import read_series, read_thinned
 from paceline_server.experiments.thinning import spread, thin
 from tests.server.events import buffer_stats, checkpoint, reports
-from tests.server.pages import follow, table
+from tests.server.replies import follow, table
 
 SCORE = "episode/return_mean"
 
