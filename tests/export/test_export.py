@@ -20,9 +20,9 @@ VECTOR = spaces.Box(-2, 2, (3,))
 NESTED = spaces.Dict(
     [
         ("z", spaces.Discrete(3, start=5)),
+        ("camera", spaces.Box(0, 255, (12, 12, 3), np.uint8)),
         ("arm angles", spaces.Box(-1, 1, (2, 2), np.float64)),
         ("pair", spaces.Tuple([spaces.MultiDiscrete([2, 3], start=[1, -1]), spaces.MultiBinary(2)])),
-        ("camera", spaces.Box(0, 255, (12, 12, 3), np.uint8)),
         ("level", spaces.Box(0, 1, ())),
     ]
 )
@@ -46,6 +46,8 @@ CASES = [
     case("float_image", "a2c", spaces.Box(0, 4, (2, 10, 10, 3)), spaces.MultiBinary(3)),
     case("scalars", "td3", spaces.Box(-1, 1, ()), spaces.Box(2, 3, (), np.float64)),
     case("discrete_sac", "sac", spaces.Discrete(20, start=-3), CHOICE),
+    case("gsde", "sac", VECTOR, UNEVEN, {"params": {"state_dependent_noise": True}}),
+    case("gsde_on_policy", "ppo", VECTOR, UNEVEN, {"params": {"state_dependent_noise": True}}),
     case("clipped", "impala", VECTOR, spaces.Box(np.float32([[-np.inf, -2]]), np.float32([[0.1, 2]])), LSTM),
 ]
 
@@ -139,3 +141,42 @@ assert not {"paceline", "torch"} & sys.modules.keys()
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"should end in \.onnx or \.pt2"):
         paceline.export_policy(random_policy("dqn", VECTOR, CHOICE, {}), tmp_path / "policy.pt")
+
+
+NETWORK = """
+import torch
+
+class Squares(torch.nn.Module):
+    def __init__(self, shape, branching=False):
+        super().__init__()
+        self.branching, self.layers = branching, torch.nn.Sequential(torch.nn.Linear(*shape, 8), torch.nn.LayerNorm(8))
+
+    def forward(self, x):
+        return self.layers(-x if self.branching and x.sum() > 0 else x) ** 2
+"""
+
+
+def trained_with_own_network(folder, **kwargs):
+    (folder / "squares.py").write_text(NETWORK)
+    spec = {"algorithm": "td3", "env": "Pendulum-v1", "code": [folder / "squares.py"], "compile": False}
+    spec |= {"network": {"encoder": {"id": "squares:Squares", "kwargs": kwargs}}, "stop": {"iterations": 1}}
+    assert paceline.train(spec, folder / "run").status == "succeeded"
+    (folder / "squares.py").unlink()
+    return folder / "run"
+
+
+@pytest.mark.slow
+def test_a_users_own_network_is_exported_by_a_process_that_lacks_its_file(tmp_path):
+    run = trained_with_own_network(tmp_path)
+    subprocess.run([sys.executable, "-m", "paceline", "export", run, "--out", tmp_path], check=True)
+    observations = np.random.default_rng(0).normal(size=(9, 3))
+    (picked,) = onnx_runner(tmp_path / "policy.onnx")(observations, [])
+    np.testing.assert_allclose(picked, list(map(paceline.load_policy(run).act, observations)), atol=1e-4)
+
+
+@pytest.mark.slow
+def test_a_network_that_branches_on_values_is_refused(tmp_path):
+    policy = paceline.load_policy(trained_with_own_network(tmp_path, branching=True))
+    with pytest.raises(ValueError, match="may not branch on values"):
+        paceline.export_policy(policy, tmp_path / "policy.onnx")
+    assert not (tmp_path / "policy.onnx").exists()

@@ -41,7 +41,7 @@ class EventFile:
         restart = Event(wall_time=self._origin, step=0, session_log=SessionLog(status=SessionLog.START))
         self._write([version.SerializeToString(), restart.SerializeToString(), *map(self._event, reports)])
         for path in earlier:
-            path.unlink(missing_ok=True)
+            path.write_bytes(b"")  # Not deleted, because a reader that has it open would never move on.
 
     def add(self, report: Report) -> None:
         self._write([self._event(report)])

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import paceline
-from paceline.cli import results, runs, training
+from paceline.cli import importing, results, runs, training
 from paceline.cli.exits import PlainErrors
 
 app = typer.Typer(
@@ -37,6 +37,7 @@ def _options(
 
 app.command()(training.train)
 app.command()(training.validate)
+app.command("import", short_help="Turn an rl-zoo or RLlib config into a spec.")(importing.import_config)
 app.command()(runs.submit)
 app.command()(runs.runs)
 app.command()(runs.watch)

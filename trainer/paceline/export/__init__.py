@@ -53,8 +53,6 @@ def export_policy(policy: Policy, path: str | os.PathLike[str]) -> Path:
 def _as_archive(program: "ExportedProgram") -> bytes:
     import torch
 
-    # Loading would unpickle the example inputs.
-    program.example_inputs = None
     torch.export.save(program, archive := io.BytesIO())
     return archive.getvalue()
 
