@@ -7,6 +7,7 @@ export default defineConfig({
   build: {
     outDir: "../server/paceline_server/dashboard/static/dashboard",
     emptyOutDir: true,
-    assetsInlineLimit: 0, // The page's content security policy allows no data: URLs.
+    chunkSizeWarningLimit: 700,
+    assetsInlineLimit: 0, // The page's content security policy allows no data: fonts.
   },
 });

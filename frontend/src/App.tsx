@@ -3,7 +3,7 @@ import { Route, Switch, useLocation } from "wouter";
 
 import { AccountPage } from "./account/AccountPage";
 import { SignInPage } from "./account/SignInPage";
-import { ApiError } from "./api/client";
+
 import { useAccount } from "./api/queries";
 import { ComparePage } from "./compare/ComparePage";
 import { Loading, NotFound, Pending } from "./components/Pending";
@@ -19,13 +19,13 @@ const SubmitPage = lazy(() => import("./submit/SubmitPage"));
 
 export function App() {
   const account = useAccount();
-  const signedOut = account.error instanceof ApiError && account.error.status === 401;
+
   return (
     <>
-      <TopBar account={signedOut ? undefined : account.data} />
+      <TopBar account={account.data ?? undefined} />
       <OfflineBanner />
       <main id="main" tabIndex={-1}>
-        {signedOut ? <SignInPage /> : account.data ? <Pages /> : <Pending query={account} />}
+        {account.data === null ? <SignInPage /> : account.data ? <Pages /> : <Pending query={account} />}
       </main>
       <Toasts />
     </>

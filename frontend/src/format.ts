@@ -38,9 +38,14 @@ export function formatAge(time: string, now: number): string {
   return relative.format(-Math.floor(minutes / (24 * 60)), "day");
 }
 
+const ACRONYMS = new Map(["CPUs", "GAE", "GPUs", "KL", "LoRA", "TD"].map((word) => [word.toLowerCase(), word]));
+
 /** "samples_per_insert" or "SamplesPerInsert" becomes "Samples per insert". */
 export function formatKey(key: string): string {
-  const words = key.replace(/_|(?<=[a-z])(?=[A-Z])/g, " ").toLowerCase();
+  const words = key
+    .replace(/_|(?<=[a-z])(?=[A-Z])/g, " ")
+    .toLowerCase()
+    .replace(/\w+/g, (word) => ACRONYMS.get(word) ?? word);
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 

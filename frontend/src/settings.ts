@@ -1,4 +1,11 @@
-import { parseDocument } from "yaml";
+import { parseDocument, stringify } from "yaml";
+
+export const ONE_LINE = {
+  collectionStyle: "flow",
+  flowCollectionPadding: false,
+  lineWidth: 0,
+  verifyAliasOrder: false,
+} as const;
 
 const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -12,12 +19,7 @@ export function flattenSettings(section: Record<string, unknown>, prefix = ""): 
 }
 
 /** A value on one line, as it would be typed in YAML. */
-export function formatSetting(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(formatSetting).join(", ")}]`;
-  if (!isMapping(value)) return String(value ?? null);
-  const pairs = Object.entries(value).map(([key, inner]) => `${key}: ${formatSetting(inner)}`);
-  return `{${pairs.join(", ")}}`;
-}
+export const formatSetting = (value: unknown) => stringify(value ?? null, ONE_LINE).trim();
 
 /** The value that some YAML stands for. Text that is not YAML stays text, and the server says what is wrong with it. */
 export function parseSetting(text: string): unknown {

@@ -31,7 +31,7 @@ export function TokensCard() {
           className="input"
           required
           aria-label="Token name"
-          placeholder="What it is for, such as laptop"
+          placeholder="Name, such as laptop"
           value={name}
           onChange={(event) => setName(event.target.value)}
         />

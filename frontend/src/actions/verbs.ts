@@ -1,4 +1,4 @@
-import { type LucideIcon, Pause, Play, Square, Trash2 } from "lucide-react";
+import { CircleStop, type LucideIcon, Pause, Play, Trash2 } from "lucide-react";
 
 import { api, unwrap } from "../api/client";
 import { hasEnded, isActive, type RunSummary } from "../api/types";
@@ -35,7 +35,7 @@ export const RESUME: Verb = {
 export const CANCEL: Verb = {
   label: "Cancel",
   done: "Cancelled",
-  icon: Square,
+  icon: CircleStop,
   suits: (run) => !hasEnded(run) && !run.cancel_requested,
   send: (run) => unwrap(api.POST("/api/v1/runs/{id}/cancel/", pathOf(run))),
   warning: "Training stops. Curves and checkpoints are kept.",

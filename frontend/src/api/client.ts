@@ -3,7 +3,15 @@ import createClient from "openapi-fetch";
 import type { paths } from "./schema";
 import type { Problem } from "./types";
 
-export const api = createClient<paths>();
+const READ_TIMEOUT_MS = 30_000;
+
+/** A tunnel that has died may leave a request hanging, and the page would then be stale with no word of it. */
+function impatientFetch(request: Request) {
+  const limits = request.method === "GET" ? [AbortSignal.timeout(READ_TIMEOUT_MS)] : [];
+  return fetch(request, { signal: AbortSignal.any([request.signal, ...limits]) });
+}
+
+export const api = createClient<paths>({ fetch: impatientFetch });
 
 export class ApiError extends Error {
   readonly status: number;

@@ -228,6 +228,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/import/": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** @description Translate another tool's config into a spec, and say what became of each key. Nothing is submitted. */
+        post: operations["import_create"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/runs/": {
         parameters: {
             query?: never;
@@ -652,6 +669,11 @@ export interface components {
             /** @description A browser sends this as X-CSRFToken with each change. */
             readonly csrf_token: string;
         };
+        AccountLine: {
+            key: string;
+            fate: components["schemas"]["FateEnum"];
+            note: string;
+        };
         /**
          * @description * `rows` - rows
          *     * `tokens` - tokens
@@ -933,6 +955,13 @@ export interface components {
             readonly created_at: string;
             run_count: number;
         };
+        /**
+         * @description * `mapped` - mapped
+         *     * `no_effect` - no_effect
+         *     * `unsupported` - unsupported
+         * @enum {string}
+         */
+        FateEnum: "mapped" | "no_effect" | "unsupported";
         File: {
             /** @description Within the run's folder. */
             path: string;
@@ -980,6 +1009,14 @@ export interface components {
             edges: number[];
             /** Counts */
             counts: number[];
+        };
+        Imported: {
+            spec: {
+                [key: string]: unknown;
+            };
+            /** @description The spec, with comments that say where each value came from. */
+            yaml: string;
+            account: components["schemas"]["AccountLine"][];
         };
         /**
          * @description * `none` - none
@@ -1100,6 +1137,18 @@ export interface components {
             tags?: string[];
             /** @description Among waiting runs, the highest starts first. */
             priority?: number;
+        };
+        PeerConfigRequest: {
+            /** @description An rl-zoo or RLlib YAML file. */
+            text: string;
+            /** @description For rl-zoo, whose files are named for their algorithm. */
+            filename?: string;
+            /** @description The env whose entry or experiment to take. */
+            env?: string;
+            /** @description Needed if neither the text nor the filename says. */
+            algorithm?: string;
+            /** @description Leave such keys out, and do not refuse. */
+            drop_unsupported?: boolean;
         };
         Problem: {
             /** @description The field, such as params.learning_rate. Empty for the input as a whole. */
@@ -1950,6 +1999,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Check"];
+                };
+            };
+            /** @description Refused. `detail` says why. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Refusal"];
+                };
+            };
+        };
+    };
+    import_create: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PeerConfigRequest"];
+                "application/x-www-form-urlencoded": components["schemas"]["PeerConfigRequest"];
+                "multipart/form-data": components["schemas"]["PeerConfigRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Imported"];
                 };
             };
             /** @description Refused. `detail` says why. */

@@ -35,4 +35,4 @@ export const hasEnded = (run: RunSummary) => run.ended_at !== null;
 /** Whether the run's figures may change without anybody's doing. */
 export const isActive = (run: RunSummary) => run.status === "running" || run.status === "queued";
 
-export const maySubmit = (account: Account | undefined) => account !== undefined && account.role !== "viewer";
+export const maySubmit = (account: Account | null | undefined) => account != null && account.role !== "viewer";

@@ -19,7 +19,8 @@ export function ComparedRuns({ runs, onRemove }: { runs: RunSummary[]; onRemove:
   const comparison = query.data;
   const metrics = [...new Set([key, terms.metric, ...runs.flatMap((run) => Object.keys(run.metrics))])].toSorted();
   return (
-    <div className="stack">
+    <div className="stack compared">
+      <h2 className="visually-hidden">Curves</h2>
       <div className="actions">
         <select className="input" aria-label="Metric" value={key} onChange={(event) => setKey(event.target.value)}>
           {[...Map.groupBy(metrics, (metric) => metric.split("/")[0])].map(([topic, names]) => (
@@ -44,7 +45,11 @@ export function ComparedRuns({ runs, onRemove }: { runs: RunSummary[]; onRemove:
             steps={terms.steps}
             log={log !== ""}
           />
-          <ResultsTable comparison={comparison} onRemove={onRemove} />
+          <ResultsTable
+            comparison={comparison}
+            names={new Map(runs.map(({ id, name }) => [id, name]))}
+            onRemove={onRemove}
+          />
           <ParallelCoordinates comparison={comparison} />
           {comparison.differences.length > 0 && <Differences comparison={comparison} />}
         </>

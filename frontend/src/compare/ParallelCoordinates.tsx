@@ -1,4 +1,4 @@
-import { curveMonotoneX, line } from "d3-shape";
+import { curveBumpX, line } from "d3-shape";
 import { useState } from "react";
 
 import type { Comparison } from "../api/types";
@@ -30,7 +30,7 @@ export function ParallelCoordinates({ comparison: { key, groups, differences } }
   ];
   const across = (axis: number) => (100 * axis) / (axes.length - 1);
   const up = (height: number) => 100 * (1 - height);
-  const curve = line().curve(curveMonotoneX);
+  const curve = line().curve(curveBumpX);
   const group = pointed === undefined ? undefined : groups[pointed];
   return (
     <figure className="card parallel" aria-label="Parallel coordinates">
@@ -45,7 +45,7 @@ export function ParallelCoordinates({ comparison: { key, groups, differences } }
         </div>
       </header>
       <div className="scroller" role="group" aria-label="Axes" tabIndex={0}>
-        <div className="axes" style={{ minWidth: 130 * (axes.length - 1) }}>
+        <div className="axes" style={{ minWidth: 105 * (axes.length - 1) }}>
           <svg
             viewBox="0 0 100 100"
             preserveAspectRatio="none"

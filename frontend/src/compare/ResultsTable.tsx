@@ -2,14 +2,24 @@ import { descending, extent } from "d3-array";
 import { Download, X } from "lucide-react";
 import { Link } from "wouter";
 
-import type { Comparison } from "../api/types";
+import type { ComparedGroup, Comparison } from "../api/types";
 import { Swatch } from "../charts/Legend";
 import { Button } from "../components/Button";
 import { formatNumber } from "../format";
 import { saveResults } from "./csv";
 import { IntervalMark } from "./IntervalMark";
 
-export function ResultsTable({ comparison, onRemove }: { comparison: Comparison; onRemove: (runs: number[]) => void }) {
+interface Props {
+  comparison: Comparison;
+  /** By run id. */
+  names: Map<number, string>;
+  onRemove: (runs: number[]) => void;
+}
+
+const intervalOf = ({ low, high }: ComparedGroup["final"]) =>
+  low === null ? "–" : `${formatNumber(low)} to ${formatNumber(high)}`;
+
+export function ResultsTable({ comparison, names, onRemove }: Props) {
   const { groups, key } = comparison;
   const [from = 0, to = 0] = extent(
     groups.flatMap(({ final }) => [final.low, final.high, ...final.scores]),
@@ -42,7 +52,7 @@ export function ResultsTable({ comparison, onRemove }: { comparison: Comparison;
             <th className="number">
               <abbr title="Interquartile mean">IQM</abbr>
             </th>
-            <th className="number">95% interval</th>
+            <th className="number wide-only">95% interval</th>
             <th className="scale wide-only">
               <span>{formatNumber(from)}</span>
               <span>{formatNumber(to)}</span>
@@ -61,18 +71,17 @@ export function ResultsTable({ comparison, onRemove }: { comparison: Comparison;
                   {runs.length} {runs.length === 1 ? "seed" : "seeds"}
                   {final.complete < runs.length && `, ${runs.length - final.complete} unfinished`}
                   {runs.map((id) => (
-                    <Link key={id} href={`/runs/${id}`}>
-                      #{id}
+                    <Link key={id} href={`/runs/${id}`} title={names.get(id)}>
+                      #{id} {runs.length === 1 && names.get(id)}
                     </Link>
                   ))}
                 </small>
               </th>
               <td className="number">
                 <b>{formatNumber(final.iqm)}</b>
+                <small className="narrow-only">{intervalOf(final)}</small>
               </td>
-              <td className="number muted">
-                {final.low === null ? "–" : `${formatNumber(final.low)} to ${formatNumber(final.high)}`}
-              </td>
+              <td className="number muted wide-only">{intervalOf(final)}</td>
               <td className="scale wide-only">
                 <IntervalMark final={final} index={index} range={[from, to]} />
               </td>

@@ -15,6 +15,10 @@ interface Props {
   children: (control: ControlProps) => ReactNode;
 }
 
+/** The server words a problem to follow its field's name: "is required." */
+const asSentence = (problem: string) =>
+  problem.replace(/^(?=(is|should|has|needs|lists|makes|holds|cannot) )/, "This ");
+
 export function Field({ label, help, problems = [], children }: Props) {
   const id = useId();
   const invalid = problems.length > 0;
@@ -23,7 +27,7 @@ export function Field({ label, help, problems = [], children }: Props) {
       <label htmlFor={id}>{label}</label>
       {children({ id, className: "input", "aria-invalid": invalid, "aria-describedby": `${id}-note` })}
       <small id={`${id}-note`} className={invalid ? "problem" : undefined} hidden={!invalid && !help}>
-        {invalid ? problems.join(" ") : help}
+        {invalid ? problems.map(asSentence).join(" ") : help}
       </small>
     </div>
   );

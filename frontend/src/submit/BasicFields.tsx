@@ -1,4 +1,3 @@
-import { useAccount } from "../api/queries";
 import type { Catalog } from "../api/types";
 import { AlgorithmField } from "./AlgorithmField";
 import { useForm } from "./draft";
@@ -26,7 +25,7 @@ const ENVS = ["CartPole-v1", "Acrobot-v1", "MountainCar-v0", "Pendulum-v1", "Hal
 
 export function BasicFields({ catalog, settings }: { catalog: Catalog; settings: Setting[] }) {
   const { spec, edit, problems, problemsAt } = useForm();
-  const mayRunCode = useAccount().data?.may_run_code;
+
   const at = Object.fromEntries(leavesOf(settings).map((setting) => [pathOf(setting), setting]));
   // Where a lone value stands for a section, the section's problems are that value's.
   const problemsOf = (section: string, key: string) => [
@@ -40,7 +39,7 @@ export function BasicFields({ catalog, settings }: { catalog: Catalog; settings:
       {at["env.id"] && (
         <SettingField
           label="Environment"
-          setting={{ ...at["env.id"], suggestions: ENVS, help: settings.find((one) => pathOf(one) === "env")?.help }}
+          setting={{ ...at["env.id"], suggestions: ENVS }}
           problems={problemsOf("env", "id")}
         />
       )}
@@ -71,12 +70,12 @@ export function BasicFields({ catalog, settings }: { catalog: Catalog; settings:
           <SettingField setting={at.rewards} />
         </>
       )}
-      {mayRunCode && (
+      {at.code && (
         <FileField
           path="code"
           label={at.rewards ? "Your own rewards" : "Your own envs and wrappers"}
           accept=".py"
-          help={at.code?.help}
+          help={at.code.help}
           problems={problemsAt("code")}
         />
       )}

@@ -1,5 +1,5 @@
 import { ArrowDown, ArrowUp, Plus, X } from "lucide-react";
-import type { Document } from "yaml";
+import { type Document, isMap } from "yaml";
 
 import { Button } from "../components/Button";
 import { formatKey } from "../format";
@@ -7,7 +7,10 @@ import { useForm } from "./draft";
 import { pathOf, type Setting } from "./formSchema";
 import { nameOfStage, newStage, spellOutStages, stagesOf } from "./middleware";
 import { SettingInput } from "./SettingInput";
-import { nodeOf, removeNode, setNode } from "./specText";
+import { nodeOf, removeNode, setNode, textOf } from "./specText";
+
+const settingsIn = (kind: Setting | undefined) =>
+  kind ? (kind.inner ?? [{ ...kind, fallback: undefined, help: "As module:Name." }]) : [];
 
 /** The buffer's stack, outermost stage first. */
 export function MiddlewareBuilder({ setting }: { setting: Setting }) {
@@ -20,11 +23,15 @@ export function MiddlewareBuilder({ setting }: { setting: Setting }) {
   const move = (from: number, to: number) => change((items) => items.splice(to, 0, ...items.splice(from, 1)));
 
   function field(at: number, inner: Setting) {
-    const place = [at, ...inner.keys.slice(-2)];
+    const place = [at, ...inner.keys.slice(setting.keys.length)];
     const keys = [...setting.keys, ...place];
+    const own = place.length === 2;
     const write = (text: string) =>
-      change((_, next) => (text.trim() ? setNode(next, keys, nodeOf(text)) : removeNode(next, keys)), keys.join("."));
-    const value = String(stages.getIn(place) ?? "");
+      change(
+        (_, next) => (text.trim() || own ? setNode(next, keys, nodeOf(text)) : removeNode(next, keys)),
+        keys.join("."),
+      );
+    const value = textOf(own && !isMap(stages.items[at]) ? stages.items[at] : stages.getIn(place, true));
     return (
       <SettingInput
         key={pathOf(inner)}
@@ -71,7 +78,7 @@ export function MiddlewareBuilder({ setting }: { setting: Setting }) {
                 onClick={() => change((items) => items.splice(at, 1))}
               />
             </header>
-            <div className="fields">{kinds.get(name)?.inner?.map((inner) => field(at, inner))}</div>
+            <div className="fields">{settingsIn(kinds.get(name)).map((inner) => field(at, inner))}</div>
           </li>
         ))}
       </ol>
@@ -83,7 +90,7 @@ export function MiddlewareBuilder({ setting }: { setting: Setting }) {
       </p>
       <div className="actions">
         {[...kinds]
-          .filter(([name]) => !names.includes(name))
+          .filter(([name]) => name === "custom" || !names.includes(name))
           .map(([name, kind]) => (
             <Button
               key={name}

@@ -43,11 +43,7 @@ export function SettingFields({ setting, keepSection }: Props) {
         <label className="switch">
           <input type="checkbox" checked={on} onChange={toggle} />
           <span>
-            Use{" "}
-            {formatKey(String(keys.at(-1)))
-              .toLowerCase()
-              .replace("lora", "LoRA")}{" "}
-            <small>{help}</small>
+            {formatKey(String(keys.at(-1)))} <small>{help}</small>
             <span className="problem"> {problemsAt(pathOf(setting)).join(" ")}</span>
           </span>
         </label>

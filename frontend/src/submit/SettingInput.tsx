@@ -21,8 +21,8 @@ const nameChoice = (choice: string) => ({ true: "On", false: "Off" })[choice] ??
 export function SettingInput(props: SettingInputProps) {
   const { setting, value, onChange, problems, label, format = nameChoice } = props;
   const { choices, suggestions, fallback, notation } = setting;
-  const shown = fallback === undefined ? "" : fallback === null ? "none" : formatSetting(fallback);
-  const placeholder = props.placeholder ?? (notation === "list" ? shown.replace(/^\[|]$/g, "") || "none" : shown);
+  const shown = fallback === undefined || fallback === "" ? "" : formatSetting(fallback);
+  const placeholder = props.placeholder ?? (notation === "list" ? shown.replace(/^\[(.+)]$/, "$1") : shown);
   return (
     <Field label={label ?? formatKey(String(setting.keys.at(-1)))} help={setting.help} problems={problems}>
       {(control) =>

@@ -1,12 +1,13 @@
-import { useMemo } from "react";
+import { type ReactNode, useMemo } from "react";
 
+import { useAccount } from "../api/queries";
 import type { Catalog } from "../api/types";
 import { formatKey } from "../format";
 import { isLanguage } from "../terms";
 import { BasicFields, BASICS } from "./BasicFields";
 import { DispatchField } from "./DispatchField";
 import { useForm } from "./draft";
-import { canonicalAlgorithm, leavesOf, pathOf, type Setting, settingsOf } from "./formSchema";
+import { canonicalAlgorithm, leavesOf, pathOf, type Setting, settingsOf, withoutCode } from "./formSchema";
 import { FormSection } from "./FormSection";
 import { MiddlewareBuilder } from "./MiddlewareBuilder";
 import { SettingField, SettingFields } from "./SettingField";
@@ -20,10 +21,12 @@ const SECTIONS: Record<string, string[]> = {
   Buffer: ["buffer"],
   Sweep: ["sweep", "search"],
   Network: ["network"],
-  LoRA: ["lora"],
+  Adapters: ["lora"],
   "Env options": ["env", "num_envs", "normalize"],
   "Dataset options": ["dataset"],
   Evaluation: ["evaluation"],
+  Checkpoints: ["checkpoint"],
+  "Your own parts": ["parts"],
   Resources: ["workers", "device", "threads", "compile", "precision", "dispatch"],
 };
 const SWEEPABLE = ["params", "network", "buffer", "normalize", "lora", "num_envs", "algorithm", "env", "model"];
@@ -43,14 +46,15 @@ function arrange(settings: Setting[]): [string, Setting[]][] {
 export function SpecForm({ catalog }: { catalog: Catalog }) {
   const { spec, editable } = useForm();
   const algorithm = canonicalAlgorithm(catalog, readValue(spec, ["algorithm"]));
-  const settings = useMemo(() => settingsOf(catalog, algorithm), [catalog, algorithm]);
+  const all = useMemo(() => settingsOf(catalog, algorithm), [catalog, algorithm]);
+  const settings = useAccount().data?.may_run_code ? all : withoutCode(all);
 
   function summarise(members: Setting[]) {
     const given = leavesOf(members).filter(({ keys }) => nodeAt(spec, keys));
     return given.map(({ keys }) => `${keys.at(-1)} ${readValue(spec, keys)}`).join(" · ");
   }
 
-  function fields(setting: Setting): React.ReactNode {
+  function fields(setting: Setting): ReactNode {
     const key = pathOf(setting);
     switch (key) {
       case "stop":

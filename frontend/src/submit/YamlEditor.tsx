@@ -4,7 +4,7 @@ import { syntaxHighlighting } from "@codemirror/language";
 import { Annotation, Compartment } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
-import { useEffect, useEffectEvent, useRef } from "react";
+import { useEffectEvent, useLayoutEffect, useRef } from "react";
 
 interface Props {
   text: string;
@@ -22,7 +22,7 @@ export function YamlEditor({ text, onChange, faults }: Props) {
   const editor = useRef<EditorView>(null);
   const report = useEffectEvent(onChange);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const view = new EditorView({
       parent: frame.current!,
       extensions: [
@@ -43,7 +43,8 @@ export function YamlEditor({ text, onChange, faults }: Props) {
     return () => view.destroy();
   }, []);
 
-  useEffect(() => {
+  // In the layout phase, so that no keystroke comes between a render and this.
+  useLayoutEffect(() => {
     const view = editor.current!;
     if (text !== view.state.doc.toString()) {
       view.dispatch({

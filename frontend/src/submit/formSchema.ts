@@ -52,16 +52,18 @@ export function settingsOf(catalog: Catalog, algorithm: string | undefined): Set
   return settings.filter(({ keys }) => keys[0] !== "buffer" || own?.defaults.buffer);
 }
 
-function walk(section: Schema, definitions: Record<string, Schema>, above: Keys, defaults: unknown): Setting[] {
+function walk(parent: Schema, definitions: Record<string, Schema>, above: Keys, defaults: unknown): Setting[] {
   const resolve = (schema: Schema): Schema => ({ ...definitions[schema.$ref?.split("/").at(-1) ?? ""], ...schema });
-  return Object.entries(section.properties ?? {}).map(([key, schema]) => {
+  return Object.entries(parent.properties ?? {}).map(([key, schema]) => {
     const keys = [...above, key];
     const given = (defaults as Record<string, unknown> | null | undefined)?.[key];
     const fallback = given === undefined ? schema.default : given;
     const forms = (schema.anyOf ?? [schema]).map(resolve).filter((form) => form.type !== "null");
     const only = forms.length === 1 ? forms[0]! : {};
     const item = only.items && resolve(only.items);
-    const nested = only.properties ? only : item?.properties && item;
+    // An optional class of the user's own is one field, since its name alone stands for it.
+    const section = only.properties && !(schema.anyOf && only.properties.id);
+    const nested = section ? only : item?.properties && item;
     const choices = forms.map((form) => (form.type === "boolean" ? ["true", "false"] : (form.enum ?? form.const)));
     return {
       keys,
@@ -71,7 +73,7 @@ function walk(section: Schema, definitions: Record<string, Schema>, above: Keys,
       choices: choices.every((some) => some !== undefined) ? choices.flat() : undefined,
       suggestions: only.examples ?? item?.properties?.id?.examples,
       inner: nested && walk(nested, definitions, keys, fallback),
-      optional: Boolean(only.properties && schema.anyOf && !fallback),
+      optional: Boolean(section && schema.anyOf && !fallback),
     };
   });
 }
@@ -79,6 +81,14 @@ function walk(section: Schema, definitions: Record<string, Schema>, above: Keys,
 export const pathOf = (setting: Pick<Setting, "keys">) => setting.keys.join(".");
 
 const isSection = (setting: Setting) => setting.inner !== undefined && setting.notation !== "list";
+
+const NAME_CODE = ["code", "parts", "network.encoder", "env.wrappers", "buffer.middleware.custom"];
+
+/** The settings that are left for an account that may not run its own code. */
+export const withoutCode = (settings: Setting[]): Setting[] =>
+  settings
+    .filter((setting) => !NAME_CODE.includes(pathOf(setting)))
+    .map((setting) => ({ ...setting, inner: setting.inner && withoutCode(setting.inner) }));
 
 /** The settings that take a value, out of their sections. */
 export const leavesOf = (settings: Setting[]): Setting[] =>

@@ -7,7 +7,7 @@ import type { components } from "../api/schema";
 import type { DispatchProfile, Problem, Uploads } from "../api/types";
 import { useDebounced } from "../useDebounced";
 
-export type ImportRequest = components["schemas"]["ImportRequest"];
+export type ImportRequest = components["schemas"]["PeerConfigRequest"];
 
 export interface Submission {
   text: string;
@@ -58,10 +58,7 @@ export function useSubmit() {
 
 export const useImport = () =>
   useMutation({
-    mutationFn: ({ env, algorithm, ...rest }: ImportRequest) =>
-      unwrap(
-        api.POST("/api/v1/import/", { body: { ...rest, env: env || undefined, algorithm: algorithm || undefined } }),
-      ),
+    mutationFn: (body: ImportRequest) => unwrap(api.POST("/api/v1/import/", { body })),
   });
 
 export const useRunToClone = (id: number) =>

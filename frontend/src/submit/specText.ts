@@ -1,8 +1,20 @@
 /** Reads and edits single values in a spec's YAML, and keeps the rest, comments included, as the user wrote it. */
 
-import { type Document, isCollection, isMap, isNode, isScalar, isSeq, type Node, parseDocument, Scalar } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  type Node,
+  parseDocument,
+  Scalar,
+  visit,
+} from "yaml";
 
-import { formatSetting, parseSetting } from "../settings";
+import { ONE_LINE, parseSetting } from "../settings";
 
 export type Keys = (string | number)[];
 
@@ -11,6 +23,8 @@ export type Notation = "text" | "list" | "yaml";
 
 /** A lone value may stand for a section, as in `env: CartPole-v1`. This is the key that it fills. */
 const SHORTHAND: Record<string, string> = { env: "id", dataset: "path" };
+
+const BARE = { comment: null, commentBefore: null, spaceBefore: false, flow: true };
 
 /** Every scalar stays a string, so that `3e-4` and `100_000` reach the server as they were typed. */
 export const parseSpec = (text: string): Document => parseDocument(text, { schema: "failsafe" });
@@ -28,11 +42,15 @@ function located(spec: Document, keys: Keys): Keys {
 
 export const nodeAt = (spec: Document, keys: Keys) => spec.getIn(located(spec, keys), true) as Node | undefined;
 
+export const readValue = (spec: Document, keys: Keys, notation?: Notation) => textOf(nodeAt(spec, keys), notation);
+
 /** A value as a field shows it. */
-export function readValue(spec: Document, keys: Keys, notation: Notation = "yaml"): string {
-  const node = nodeAt(spec, keys);
-  if (!isCollection(node)) return node ? String(node.toString()) : "";
-  const text = formatSetting(node.toJSON());
+export function textOf(node: unknown, notation: Notation = "yaml"): string {
+  if (!isCollection(node)) return isAlias(node) ? `*${node.source}` : String(node ?? "");
+  const alone = parseSpec("");
+  alone.contents = node.clone() as Node;
+  visit(alone, { Node: (_, inner) => void Object.assign(inner, BARE) });
+  const text = alone.toString(ONE_LINE).trim();
   return notation === "list" && isSeq(node) && node.items.length > 0 ? text.slice(1, -1) : text;
 }
 
@@ -55,7 +73,8 @@ export function setNode(spec: Document, path: Keys, node: Node) {
     const held = spec.getIn(section, true);
     if (!isNode(held) || isCollection(held)) continue;
     const key = depth === 1 && isScalar(held) && held.value ? SHORTHAND[keys[0]!] : undefined;
-    spec.setIn(section, spec.createNode(key ? { [key]: held } : {}));
+    const copy = isAlias(held) && Object.assign(held.resolve(spec)?.clone() ?? {}, { anchor: undefined });
+    spec.setIn(section, isCollection(copy) ? copy : spec.createNode(key ? { [key]: held } : {}));
   }
   const old = spec.getIn(keys, true);
   if (isNode(old)) Object.assign(node, { comment: old.comment, commentBefore: old.commentBefore, anchor: old.anchor });

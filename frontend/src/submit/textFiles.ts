@@ -1,10 +1,10 @@
 const MAX_BYTES = 2 ** 20;
 
-/** The text of a YAML or JSON file, whether it was saved as UTF-8 or as UTF-16, and with any line endings. */
+/** The text of a YAML or JSON file, with any line endings. */
 export async function readTextFile(file: File): Promise<string> {
   if (file.size > MAX_BYTES) throw new Error(`${file.name} is over 1 MiB, which is too large for a configuration.`);
   const text = await new Promise<string>((resolve, reject) => {
-    const reader = new FileReader(); // Unlike File.text, it heeds a byte order mark.
+    const reader = new FileReader(); // Unlike File.text, it heeds a byte order mark, and so reads UTF-16 too.
     reader.onload = () => resolve(reader.result as string);
     reader.onerror = () => reject(reader.error);
     reader.readAsText(file);

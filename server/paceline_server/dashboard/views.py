@@ -32,7 +32,7 @@ def page(request: HttpRequest, **route: object) -> HttpResponse:
     if index is None:
         advice = "The dashboard is not built. Run `make setup` in the checkout, and start the server again."
         return HttpResponse(advice, content_type="text/plain", status=status.HTTP_503_SERVICE_UNAVAILABLE)
-    return HttpResponse(index)
+    return HttpResponse(index if request.user.is_authenticated else index.replace(b"<html", b"<html data-signed-out"))
 
 
 class ExampleSerializer(serializers.Serializer):
