@@ -71,10 +71,20 @@ def test_top_rows_are_the_live_rows_of_the_highest_priority(filled):
     assert rows == [(7, 1, 0, {"x": "2"}), (2, 3, 1, {"x": "0"}), (0.5, 0, 0, {"x": "3"})]
 
 
+def test_a_new_rows_borrowed_priority_does_not_put_it_on_top(filled):
+    buffer = filled(3, PriorityExperienceReplay())
+    assert buffer.stats()["top_rows"] == []
+    buffer.sample(indices=[index := buffer.get(1).index])
+    buffer.update(index, meta={"priority": 0.25})
+    assert [(row["index"], row["priority"]) for row in buffer.stats()["top_rows"]] == [(index, 0.25)]
+    buffer.clear()
+    assert buffer.stats()["top_rows"] == []
+
+
 @pytest.mark.parametrize(("size", "readings"), [(513, 1), (100_000, 1), (300_000, 3)])
 def test_top_rows_match_a_sort_once_each_part_of_the_buffer_has_had_its_turn(size, readings):
     buffer, rng = ColumnBuffer(size).use(PriorityExperienceReplay()), np.random.default_rng(size)
-    index = buffer.extend({"x": np.arange(size)})
+    index = buffer.extend({"x": np.arange(size)}, {"priority": 1.0})
     for _ in range(2):
         buffer.update(index, meta={"priority": (priorities := rng.random(size))})
         rows = [buffer.stats()["top_rows"] for _ in range(readings)][-1]
@@ -84,12 +94,12 @@ def test_top_rows_match_a_sort_once_each_part_of_the_buffer_has_had_its_turn(siz
 def test_top_rows_summarise_images_and_long_text(device):
     buffer = ColumnBuffer(4, device=device).use(PriorityExperienceReplay())
     image = np.full((4, 84, 84), 7, np.uint8)
-    buffer.push({"obs": {"camera": image, "speed": np.float32([0.123456, -2])}, "done": True})
+    buffer.push({"obs": {"camera": image, "speed": np.float32([0.123456, -2])}, "done": True}, {"priority": 1})
     assert buffer.stats()["top_rows"][0]["columns"] == {
         "obs/camera": "4\N{MULTIPLICATION SIGN}84\N{MULTIPLICATION SIGN}84 uint8, from 7 to 7, mean about 7",
         "obs/speed": "[0.1235, -2]",
         "done": "True",
     }
     texts = DequeBuffer(4).use(PriorityExperienceReplay())
-    texts.push("long " * 10_000)
+    texts.push("long " * 10_000, {"priority": 1})
     assert len(texts.stats()["top_rows"][0]["columns"]["data"]) < 50

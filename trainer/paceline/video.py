@@ -73,9 +73,12 @@ def _rendering_env(policy: Policy) -> gymnasium.Env:
 
 def _picture(env: gymnasium.Env) -> np.ndarray:
     try:
-        picture = np.asarray(env.render())
+        drawn = env.render()
     except Exception as error:  # Mostly a drawing library that is missing, or finds no display.
         raise CannotRender(f"The env could not draw itself. {type(error).__name__}: {error}") from error
+    if drawn is None:
+        raise CannotRender("The env's render() gave no picture in the mode rgb_array.")
+    picture = np.asarray(drawn)
     if picture.dtype != np.uint8 or picture.ndim != 3 or picture.shape[2] != 3 or not picture.size:
         raise CannotRender(
             f"The env's render() gave {picture.dtype} of shape {picture.shape}, not uint8 of (height, width, 3)."
@@ -90,12 +93,13 @@ def _encoder(path: Path, fps: float) -> Iterator[Callable[[np.ndarray], None]]:
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
         settings = {"preset": "veryfast", "crf": "26", "threads": "1"}
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1000), settings)
-        stream.pix_fmt = "yuv420p"  # The only form that all browsers play. It needs even sides.
+        codec = stream.codec_context
+        codec.pix_fmt = "yuv420p"  # The only form that all browsers play. It needs even sides.
 
         def add(picture: np.ndarray) -> None:
-            if not stream.codec_context.is_open:
+            if not codec.is_open:
                 scale = min(_MAX_SIDE / max(picture.shape[:2]), 1)
-                stream.height, stream.width = (2 * max(round(side * scale / 2), 1) for side in picture.shape[:2])
+                codec.height, codec.width = (2 * max(round(side * scale / 2), 1) for side in picture.shape[:2])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")))
 
         yield add

@@ -25,7 +25,7 @@ def compare_runs(runs: Sequence[Run], key: str, axis: str, points: int) -> Compa
         curve, complete = _curve(run, key), run.status == Status.SUCCEEDED
         # A fork shares its past with its parent, so it is no further seed of the parent's setting.
         setting: dict[str, Any] = run.spec | {"code": code[run.experiment_id], "forked_from": run.parent_id}
-        entrants.append(Entrant(run.pk, run.name, setting, curve[axis].astype(float), curve["value"], complete))
+        entrants.append(Entrant(run.pk, setting, curve[axis].astype(float), curve["value"], complete))
     return compare(key, entrants, points)
 
 

@@ -1,6 +1,6 @@
 """A run's videos as the API lists and sends them. Asking for the list is what has them filmed."""
 
-from pathlib import Path
+import io
 
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
@@ -14,6 +14,8 @@ from paceline.spec.events import Status
 from paceline_server.experiments.models import Run
 from paceline_server.insights.recordings import VIDEO, Recordings
 from paceline_server.insights.tasks import record_videos
+
+_HEADERS = {"Content-Type": "video/mp4", "Accept-Ranges": "bytes", "Cache-Control": "private, max-age=86400"}
 
 
 class Video(BaseModel):
@@ -59,16 +61,13 @@ def request_videos(run: Run) -> Videos:
 
 def send_video(request: HttpRequest, run: Run, name: str) -> HttpResponse:
     """Send a video, or the range of it that was asked for, without which Safari plays nothing."""
-    folders: dict[str, Path] = {kept.folder.name: kept.folder for kept, _ in Recordings(_snapshots(run)).filmed}
-    headers = {"Content-Type": "video/mp4", "Accept-Ranges": "bytes", "Cache-Control": "private, max-age=86400"}
+    folders = {kept.folder.name: kept.folder for kept, _ in Recordings(_snapshots(run)).filmed}
     try:
-        status, sent, file = StaticFile(str(folders[name] / VIDEO), headers.items()).get_response("GET", request.META)
+        answer = StaticFile(str(folders[name] / VIDEO), list(_HEADERS.items())).get_response("GET", request.META)
     except (KeyError, MissingFileError, FileNotFoundError):
         raise Http404("This run has no such video. As a run goes on, its earlier videos are thinned out.") from None
-    if file is None:
-        return HttpResponse(status=status, headers=dict(sent))
-    with file:
-        return HttpResponse(file.read(), status=status, headers=dict(sent))
+    with answer.file or io.BytesIO() as file:
+        return HttpResponse(file.read(), status=answer.status, headers=dict(answer.headers))
 
 
 def _snapshots(run: Run) -> list[KeptPolicy]:

@@ -10,6 +10,7 @@ from rest_framework.views import APIView
 
 from paceline.insights.comparison import Comparison
 from paceline.insights.findings import Diagnoses
+from paceline_server.downloads import AnyAccept
 from paceline_server.experiments.models import Run
 from paceline_server.insights.comparing import compare_runs
 from paceline_server.insights.diagnosing import diagnose_run
@@ -34,8 +35,7 @@ class VideosView(APIView):
 
 
 class VideoView(APIView):
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple:
-        return super().perform_content_negotiation(request, force=True)  # A player may accept nothing but video.
+    content_negotiation_class = AnyAccept
 
     @extend_schema(responses={(status, "video/mp4"): OpenApiTypes.BINARY for status in (200, 206)})
     def get(self, request: Request, pk: int, name: str) -> HttpResponse:

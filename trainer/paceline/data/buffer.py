@@ -40,9 +40,10 @@ class Buffer(ABC, Generic[Sample]):
         return self._table.ledger.capacity
 
     @property
-    def extent(self) -> int:
-        """For middleware: the slots from this one on hold nothing."""
-        return self._table.ledger.extent
+    def uses(self) -> np.ndarray:
+        """For middleware: how often each slot's row was drawn. Slots beyond these have never held one."""
+        ledger = self._table.ledger
+        return ledger.uses[: ledger.extent]
 
     @property
     def middleware(self) -> tuple[Middleware, ...]:

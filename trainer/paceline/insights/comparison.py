@@ -21,7 +21,6 @@ class Entrant(NamedTuple):
     """A run, and its values of the metric in order of `x`."""
 
     id: int
-    name: str
     spec: Mapping[str, Any]
     x: np.ndarray
     values: np.ndarray
@@ -78,7 +77,7 @@ def compare(key: str, entrants: Sequence[Entrant], points: int) -> Comparison:
         curve = estimate(_align(group, grid))
         groups.append(
             ComparedGroup(
-                label=_label(setting, settings) or group[0].name,
+                label=_label(setting, settings),
                 runs=[entrant.id for entrant in group],
                 settings={path: setting.get(path) for path in differing},
                 x=grid.tolist(),
@@ -119,7 +118,7 @@ def _label(setting: dict[str, Any], settings: Sequence[dict[str, Any]]) -> str:
     for path in filter(setting.__contains__, paths):
         value = setting[path]
         words.append(f"{path.removeprefix('params.')}={value if isinstance(value, str) else json.dumps(value)}")
-    label = " ".join(words)
+    label = " ".join(words or [setting[path] for path in _KIND if path in setting])
     return label if len(label) <= _LABEL_LENGTH else label[: _LABEL_LENGTH - 1] + "…"
 
 

@@ -28,7 +28,8 @@ def _with_stage(course: Course, name: str, **settings: int) -> list[object]:
 
 def stale_data(course: Course) -> Diagnosis | None:
     lag, drift = course.smoothed("policy/lag"), _drift(course)
-    if not (span := course.lasting((lag >= 100) | ((lag >= 10) & (drift >= 0.02)), stretches=4)):
+    waited = lag - course.stage("use_time_check").get("max_use", 1)  # Each pass over a row adds to its lag too.
+    if not (span := course.lasting((waited >= 100) | ((waited >= 10) & (drift >= 0.02)), stretches=4)):
         return None
     limit = int(min(lag[-1] // 4, 16))
     moved = f", and the policy has moved {number(drift[-1])} nats from the one that acted" if drift[-1] > 0 else ""
@@ -68,7 +69,8 @@ def overused_replay(course: Course) -> Diagnosis | None:
 def overused_rollouts(course: Course) -> Diagnosis | None:
     epochs, drift = course.setting("params.epochs"), _drift(course)
     passes = epochs or course.stage("use_time_check").get("max_use", 1)
-    rarely_clipped = course.smoothed("policy/clip_fraction") < 0.2  # Then a few outliers make the divergence.
+    # Then a few outliers make the divergence. GRPO counts only the ratios that the clip binds.
+    rarely_clipped = course.smoothed("policy/clip_fraction") < (0.2 if epochs else 0.05)
     if passes < 2 or not (span := course.lasting((drift >= 0.1) & ~rarely_clipped, stretches=4)):
         return None
     fewer = max(min(passes // 2, 4), 1)
@@ -102,11 +104,13 @@ def _slowest(course: Course, role: str, ranks: list[int]) -> Diagnosis | None:
     )
     # Asynchronous workers wait for nobody, so a slow one shows in how little it brings.
     asynchronous = (profile := PROFILES.get(course.setting("algorithm"))) is not None and profile.asynchronous
-    cost = busy / np.maximum(rows, 1e-9) if asynchronous else busy
-    worst = int(np.nan_to_num(cost[:, -1]).argmax())
-    others, load = np.median(np.delete(cost, worst, 0), 0), busy[worst] / np.maximum(busy + waiting, 1e-9)[worst]
-    span = course.lasting((cost[worst] > 2 * others) & (load > 0.5), stretches=5)
-    if not span or span.seconds < 1:
+    cost = busy / np.where(rows > 0, rows, np.nan) if asynchronous else busy
+    worst = int(np.nan_to_num(cost[:, -5:]).max(1).argmax())
+    others, load = np.median(np.delete(cost, worst, 0), 0), busy[worst] / (busy + waiting)[worst]
+    # A call's time is known only once it has returned.
+    in_a_call = (busy[worst] == 0) & np.maximum.accumulate(busy[worst] > 0)
+    span = course.lasting((cost[worst] > 2 * others) | in_a_call, stretches=5)
+    if not span or span.seconds < 1 or not span.mean(load) > 0.5:
         return None
     factor = span.mean(cost[worst]) / max(span.mean(others), 1e-9)
     uneven = not asynchronous and span.mean(rows[worst]) > 1.2 * span.mean(np.delete(rows, worst, 0).mean(0))

@@ -59,9 +59,9 @@ def _value_bound(course: Course) -> float:
     """Return how large a true value could be, generously: a whole return, or the best rate of reward kept up."""
     horizon = 1 / max(1 - course.setting("params.gamma"), 1 / _LONGEST_HORIZON)
     returns = np.abs(course["episode/return_mean"])
-    if np.isnan(returns).all():
+    if np.isnan(rates := returns / course["episode/length_mean"]).all():
         return np.inf
-    rate = np.nanmax(returns / course["episode/length_mean"])
+    rate = np.nanmax(rates)
     if course.setting("normalize.rewards") or course.setting("env.clip_rewards"):
         rate = max(rate, 1)  # The critic sees rewards of about this size, whatever the env's are.
     bonus = np.nan_to_num(np.abs(course["policy/temperature"] * course["policy/entropy"])).max()
@@ -74,7 +74,10 @@ def entropy_collapse(course: Course) -> Diagnosis | None:
     continuous = "policy/std" in course.names
     metric, noun = ("policy/std", "The actions' deviation") if continuous else ("policy/entropy", "Entropy")
     level, peak = course[metric], course.values(metric).max(initial=0)
-    floor = min(0.1 * peak, 0.03) if continuous else min(0.1 * peak, 0.05)
+    if continuous:
+        floor = min(0.1 * np.exp(course.setting("params.initial_log_std", 0)), 0.03)
+    else:  # An agent starts with even chances, and a language model may be fairly sure from the first.
+        floor = 0.05 if "env" in course.spec else min(0.1 * peak, 0.05)
     if not (span := course.lasting((level >= 0) & (level < floor), stretches=4)):
         return None
     if not (score := progress(course)).stalled:
@@ -90,11 +93,11 @@ def entropy_collapse(course: Course) -> Diagnosis | None:
     else:
         change = "params.entropy_coef", max(float(f"{3 * course.highest('params.entropy_coef'):.2g}"), 0.01)
         advice = "Raise the entropy bonus, or lower the learning rate."
+    fall = f", down from {number(peak)}" if peak > floor else ""
     return Diagnosis(
         code="entropy_collapse",
         title="The policy has stopped exploring",
-        evidence=f"{noun} has fallen from {number(peak)} to {number(span.mean(level))} since step {span.env_steps:,}. "
-        f"{score}",
+        evidence=f"{noun} has averaged {number(span.mean(level))} since step {span.env_steps:,}{fall}. {score}",
         advice=f"It always acts alike, so it cannot find anything better. {advice} Go back to before the fall.",
         setting=change[0],
         changes=dict([change]),

@@ -84,7 +84,7 @@ class BufferStats(BaseModel):
     evictions: dict[str, int]
     histograms: dict[str, Histogram]
     middleware: list[MiddlewareStats] = Field(description="Outermost first.")
-    top_rows: list[TopRow] = Field(description="Highest priority first. Empty if the buffer has no priorities.")
+    top_rows: list[TopRow] = Field(description="Highest priority first. Empty until any row has one of its own.")
 
 
 class SampleGroup(BaseModel):

@@ -1,5 +1,7 @@
 """What each metric means."""
 
+from fnmatch import fnmatchcase
+
 METRICS = {
     "episode/return_mean": "Mean return of the last 20 training episodes, with exploration, in the env's own rewards.",
     "episode/length_mean": "Mean length in steps of the last 20 training episodes.",
@@ -19,7 +21,7 @@ METRICS = {
     "loss/policy": "What the actor minimises. Its level says little; it should not grow without bound.",
     "loss/value": "Squared error of the critic's state values against their targets.",
     "loss/q": "Error of the Q values against their bootstrapped targets.",
-    "policy/entropy": "How random the policy is, in nats. A fall to its floor early on means exploration has ended.",
+    "policy/entropy": "How random the policy is, in nats for each action or token. Near its floor, exploring has ended.",
     "policy/std": "For continuous actions, the deviation of a Gaussian with that entropy.",
     "policy/kl_coef": "The weight that PPO's KL penalty now has. With kl_target it is tuned as the run goes.",
     "policy/kl": "Estimated KL divergence from the policy that made the data or, with kl_coef, the starting model.",
@@ -52,3 +54,38 @@ METRICS = {
     "dispatch/*/waiting_seconds": "The rest of the time since the last report.",
 }
 """A star stands for a reward's name, or a worker's role and rank, such as learner_0. The first match holds."""
+
+_TOPICS = {
+    "Episodes and evaluation": ("episode", "eval"),
+    "Language models": ("reward", "completion", "groups"),
+    "Learning": ("loss", "policy", "value", "optimizer"),
+    "Buffer": ("buffer",),
+    "Time": ("time",),
+    "Workers": ("dispatch",),
+}
+_INTRODUCTION = """\
+# Metrics
+
+<!-- Made by: python -m paceline.spec.metrics > docs/metrics.md -->
+
+A report holds those of these metrics that apply to its run. A learning metric is the mean over the updates since the
+last report, and a value that is not finite is null. A `*` stands for a reward's name, or for a worker's role and rank,
+such as `learner_0`. [Diagnoses](diagnoses.md) read these metrics for you."""
+
+
+def meaning(metric: str) -> str | None:
+    """Return what a reported metric means, or None if it is one of the user's own."""
+    return next((text for pattern, text in METRICS.items() if fnmatchcase(metric, pattern)), None)
+
+
+def glossary() -> str:
+    """Return the page docs/metrics.md."""
+    lines = [_INTRODUCTION]
+    for heading, families in _TOPICS.items():
+        lines += ["", f"## {heading}", "", "| Metric | Meaning |", "|---|---|"]
+        lines += [f"| `{name}` | {text} |" for name, text in METRICS.items() if name.partition("/")[0] in families]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(glossary())

@@ -13,6 +13,16 @@ _FLOOR = 1e-6  # Lower priorities count as this one, so that every row can be dr
 _SCANNED, _BLOCK = 2**17, 512
 
 
+def _heaviest(masses: np.ndarray, count: int) -> np.ndarray:
+    """Return the positions of up to `count` of the largest positive masses, largest first."""
+    # They lie in the blocks with the highest peaks, and a maximum is far quicker than a partition.
+    blocks = np.arange(0, len(masses), _BLOCK)
+    places = (blocks[np.argsort(-np.maximum.reduceat(masses, blocks))[:count], None] + np.arange(_BLOCK)).ravel()
+    places = places[places < len(masses)]
+    places = places[np.argsort(-masses[places])[:count]]
+    return places[masses[places] > 0]
+
+
 class PriorityExperienceReplay(Middleware):
     """Draw rows in proportion to `priority ** alpha`, and groups in proportion to their rows' mean of that.
 
@@ -54,16 +64,24 @@ class PriorityExperienceReplay(Middleware):
 
     def highest(self, count: int) -> np.ndarray:
         """Return the indices of up to `count` rows of the highest priority, highest first. This scans the buffer."""
-        return self.buffer.indices_at(self._heaviest(count, 0, self.buffer.capacity, NO_SLOTS))
+        return self.buffer.indices_at(_heaviest(self._tree.masses, count))
 
     def foremost(self, count: int) -> np.ndarray:
         """A call scans at most 131,072 slots: in a larger buffer the next ones in turn, with the last call's leaders.
 
         A tree of maxima would be exact at any size, but every update of a priority would pay for it.
         """
-        start, stop = self._scan_from, self._scan_from + _SCANNED
-        self._leaders = self._heaviest(count, start, stop, self._leaders)
-        self._scan_from = stop if stop < self.buffer.extent else 0
+        uses, masses, start = self.buffer.uses, self._tree.masses, self._scan_from
+        stop = min(start + _SCANNED, len(uses))
+
+        def weight(slots: slice | np.ndarray) -> np.ndarray:
+            # A row that came with no priority has the largest until it is drawn, which says nothing about it.
+            return masses[slots] * (uses[slots] > 0) if self._guessed else masses[slots]
+
+        slots = np.union1d(
+            start + _heaviest(weight(slice(start, stop)), count), self._leaders[self._leaders < len(uses)]
+        )
+        self._leaders, self._scan_from = slots[_heaviest(weight(slots), count)], stop if stop < len(uses) else 0
         return self._leaders
 
     def reset(self) -> None:
@@ -71,7 +89,7 @@ class PriorityExperienceReplay(Middleware):
 
         self._tree = SumTree(self.buffer.capacity)
         self._largest, self._samples = 0.0, 0
-        self._scan_from, self._leaders = 0, NO_SLOTS
+        self._scan_from, self._leaders, self._guessed = 0, NO_SLOTS, False
 
     def admit(self, write: Write) -> None:
         if write.new:
@@ -123,17 +141,6 @@ class PriorityExperienceReplay(Middleware):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._largest, self._samples = state["largest"], state["samples"]
 
-    def _heaviest(self, count: int, start: int, stop: int, others: np.ndarray) -> np.ndarray:
-        """Return up to `count` live slots, heaviest first, from those between `start` and `stop` and the `others`."""
-        masses, stop = self._tree.masses, min(stop, self.buffer.extent)
-        # The heaviest slots lie in the blocks with the highest peaks, and a maximum is far quicker than a partition.
-        blocks = np.arange(start, stop, _BLOCK)
-        peaks = np.maximum.reduceat(masses[:stop], blocks)
-        slots = (blocks[np.argsort(-peaks)[:count], None] + np.arange(_BLOCK)).ravel()
-        slots = np.concatenate([slots[slots < stop], others[(others < start) | (others >= stop)]])
-        slots = slots[np.argsort(-masses[slots])[:count]]
-        return slots[masses[slots] > 0]
-
     def _fill_in(self, write: Write) -> None:
         """Give a priority to each new row whose meta has none."""
         given = write.meta.get("priority")
@@ -142,6 +149,7 @@ class PriorityExperienceReplay(Middleware):
         own = write.field("priority")
         if given is None and own is None:
             write.meta["priority"] = np.full(write.count, self.max_priority)
+            self._guessed = True
         elif given is None and own is not None and own.dtype != object:
             write.meta["priority"] = own
         else:
