@@ -20,6 +20,7 @@ export type RunFile = Schemas["File"];
 export type RunSummary = Schemas["RunSummary"];
 export type SampleGroup = Schemas["SampleGroup"];
 export type Series = Schemas["Series"];
+export type Video = Schemas["Video"];
 
 /** The files that go with a spec, by the field that names them. */
 export type Uploads = Partial<Record<"code" | "dataset.path" | "dataset.held_out", File[]>>;

@@ -42,13 +42,14 @@ export function Chart({
   const { lines, xLabel } = drawing;
   const drawable = lines.some((line) => line.y.some((value) => value !== null));
   const only = lines.length === 1 ? lines[0] : undefined;
-  const x = only && cursor !== null ? only.x[nearest(only, cursor)]! : cursor;
+  const pointed = cursor ?? drawing.range?.[1] ?? null;
+  const x = only && pointed !== null ? (only.x[nearest(only, pointed)] ?? null) : pointed;
   const place = x === null ? "" : `at ${formatX(drawing, x)}${drawing.duration ? "" : ` ${xLabel.toLowerCase()}`}`;
   const reading = [...lines.map((line) => `${line.label} ${readingOf(line, x)}`), place].join(", ");
   return (
     <figure className={large ? "card chart large" : "card chart"} aria-label={title}>
       <header>
-        <h3>{title}</h3>
+        <h3 title={title}>{title}</h3>
         <p className="reading">
           {drawable && only && <b>{readingOf(only, x)}</b>} {drawable && <small>{place}</small>}
         </p>
@@ -57,6 +58,7 @@ export function Chart({
             (["png", "svg"] as const).map((format) => (
               <button
                 key={format}
+                className="save"
                 aria-label={`Save as ${format.toUpperCase()}`}
                 onClick={() => saveChart(title, drawing, format)}
               >

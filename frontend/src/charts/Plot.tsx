@@ -44,7 +44,10 @@ export function Plot({ label, drawing, reading, cursor, onCursor, onZoom, sync }
       undefined,
       element,
     );
-    const resizing = new ResizeObserver(() => size().width !== chart.width && chart.setSize(size()));
+    const resizing = new ResizeObserver(() => {
+      const { width, height } = size();
+      if (width !== chart.width || height !== chart.height) chart.setSize({ width, height });
+    });
     resizing.observe(element);
     plot.current = chart;
     return () => {

@@ -2,7 +2,7 @@
 
 import { bisectLeft, bisectRight, extent, range, ticks } from "d3-array";
 
-import { formatDuration, formatNumber } from "../format";
+import { formatCount, formatDuration, formatNumber } from "../format";
 import { type Drawing, type Range, rangeOf } from "./drawing";
 
 const MARGIN = 0.05;
@@ -19,7 +19,8 @@ export interface VerticalAxis {
   ticks: (count: number) => Tick[];
 }
 
-export const formatX = ({ duration }: Drawing, x: number) => (duration ? formatDuration(x) : formatNumber(x, 1e6));
+export const formatX = ({ duration }: Drawing, x: number) =>
+  duration ? formatDuration(x) : formatCount(Math.round(x));
 
 /** Short labels, unless those would make neighbours read alike. */
 function labelled(values: number[], format = (value: number) => formatNumber(value, 1e3)): Tick[] {
@@ -41,9 +42,13 @@ export function horizontalTicks(drawing: Drawing, count: number): Tick[] {
 
 function valuesInView(drawing: Drawing): number[] {
   const [from, to] = rangeOf(drawing);
-  const columns = drawing.lines.flatMap(({ x, y, band, raw }) =>
-    [y, band?.low, band?.high, raw].map((column) => column?.slice(bisectLeft(x, from), bisectRight(x, to)) ?? []),
-  );
+  const columns = drawing.lines.flatMap(({ x, y, band, raw }) => {
+    const [start, end] = [bisectLeft(x, from), bisectRight(x, to)];
+    const reach = end - start < 2 ? 1 : 0; // What shows of such a line is its way to the points outside.
+    return [y, band?.low, band?.high, raw].map(
+      (column) => column?.slice(Math.max(0, start - reach), end + reach) ?? [],
+    );
+  });
   return [drawing.range ? null : drawing.target, ...columns].flat().filter((value) => value != null);
 }
 

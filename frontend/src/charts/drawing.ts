@@ -41,9 +41,12 @@ export function rangeOf({ lines, range }: Drawing): Range {
 /** The index of the line's point nearest to `x`, or of its last one. */
 export const nearest = (line: Line, x: number | null) => (x === null ? line.x.length - 1 : bisectCenter(line.x, x));
 
-/** The points that no stroke reaches. An undefined value is another line's point, and no gap. */
-export function lonePoints(values: ArrayLike<number | null | undefined>): number[] {
+const FEW_POINTS = 12;
+
+/** The points that get a dot: all if they are few, or else those that no stroke reaches. Undefined is not a point. */
+export function dottedPoints(values: ArrayLike<number | null | undefined>): number[] {
   const own = Array.from(values, (_, at) => at).filter((at) => values[at] !== undefined);
   const isSet = (at: number | undefined) => at !== undefined && values[at] !== null;
-  return own.filter((at, rank) => isSet(at) && !isSet(own[rank - 1]) && !isSet(own[rank + 1]));
+  const isLone = (rank: number) => !isSet(own[rank - 1]) && !isSet(own[rank + 1]);
+  return own.filter((at, rank) => isSet(at) && (own.length <= FEW_POINTS || isLone(rank)));
 }

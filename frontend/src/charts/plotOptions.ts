@@ -4,7 +4,7 @@ import uPlot from "uplot";
 
 import { formatNumber } from "../format";
 import { horizontalTicks, type VerticalAxis } from "./axes";
-import { type Drawing, type Line, lonePoints, type Range, rangeOf, type Values } from "./drawing";
+import { type Drawing, type Line, dottedPoints, type Range, rangeOf, type Values } from "./drawing";
 import { faded, FONT_FAMILY, type Palette, seriesDash } from "./palette";
 
 const FONT_SIZE = 11;
@@ -44,7 +44,7 @@ function seriesOptions({ lines, shaded }: Drawing, palette: Palette) {
       dash: seriesDash(index).map((length) => length * uPlot.pxRatio),
       fill: shaded && index === 0 ? faded(colour, 0.08) : undefined,
       width: 1.75,
-      points: { show: false, filter: (plot, at) => lonePoints(plot.data[at]!), size: 5, fill: colour },
+      points: { show: false, filter: (plot, at) => dottedPoints(plot.data[at]!), size: 5, fill: colour },
     });
   });
   return { series, bands };

@@ -4,7 +4,7 @@ import { area, line as stroke } from "d3-shape";
 
 import { formatNumber } from "../format";
 import { horizontalTicks, verticalAxis } from "./axes";
-import { type Drawing, lonePoints, rangeOf, type Values } from "./drawing";
+import { type Drawing, dottedPoints, rangeOf, type Values } from "./drawing";
 import { type Palette, seriesDash } from "./palette";
 
 const WIDTH = 960;
@@ -65,7 +65,7 @@ export function sceneOf(title: string, drawing: Drawing, palette: Palette) {
     }
     if (raw) shapes.push({ ...style, path: curve(raw), width: 1, opacity: 0.28 });
     shapes.push({ ...style, path: curve(y), width: 2, dash: seriesDash(index) });
-    for (const at of lonePoints(y.map(axis.height))) {
+    for (const at of dottedPoints(y.map(axis.height))) {
       shapes.push({ ...style, path: `M${across(x[at]!) - 3} ${place(y)(0, at)}a3 3 0 1 0 0 -0.01z` });
     }
   });

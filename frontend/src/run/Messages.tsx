@@ -1,16 +1,24 @@
+import { Info } from "lucide-react";
+
 import { useReachable } from "../api/queries";
 import type { Run } from "../api/types";
+import type { Connection } from "./live/socket";
 
 const COMPILING = "Compiling the update. The result is kept for later runs of this shape.";
 
 /** What the user should know before reading the curves. */
-export function Messages({ run, connected }: { run: Run; connected: boolean }) {
+export function Messages({ run, connection }: { run: Run; connection: Connection }) {
   const reachable = useReachable(); // If not, the frame says so.
   const [cause, ...traceback] = run.reason.split("\n");
-  const notes = [...run.notices, run.status !== "failed" && run.reason, run.phase === "compiling" && COMPILING];
+  const waiting = run.phase === "compiling" ? COMPILING : run.status !== "failed" && run.reason;
   return (
     <>
-      {!connected && reachable && (
+      {connection === "deleted" && (
+        <p className="banner warning" role="alert">
+          This run has been deleted.
+        </p>
+      )}
+      {connection === "lost" && reachable && (
         <p className="banner warning" role="alert">
           The connection to the server was lost. This page will catch up when it is back.
         </p>
@@ -26,9 +34,12 @@ export function Messages({ run, connected }: { run: Run; connected: boolean }) {
           )}
         </section>
       )}
-      {notes.some(Boolean) && (
-        <div className="banner">{[...new Set(notes)].map((note) => note && <p key={note}>{note}</p>)}</div>
-      )}
+      {waiting && <p className="banner">{waiting}</p>}
+      {[...new Set(run.notices)].map((notice) => (
+        <p className="run-notice" key={notice}>
+          <Info /> {notice}
+        </p>
+      ))}
     </>
   );
 }

@@ -19,18 +19,20 @@ export function RunHeader({ run }: { run: Run }) {
       <div>
         <div className="title">
           <h1>{run.name}</h1>
-          <span role="status">
-            <StatusBadge run={run} />
-          </span>
-          {run.may_change && (
-            <Button
-              variant="quiet"
-              small
-              icon={Pencil}
-              label="Edit name, tags and notes"
-              onClick={() => setEditing(true)}
-            />
-          )}
+          <div className="standing">
+            <span role="status">
+              <StatusBadge run={run} />
+            </span>
+            {run.may_change && (
+              <Button
+                variant="quiet"
+                small
+                icon={Pencil}
+                label="Edit name, tags and notes"
+                onClick={() => setEditing(true)}
+              />
+            )}
+          </div>
         </div>
         <p className="facts">
           <span>{facts.join(" · ")}</span>

@@ -1,6 +1,10 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
+import { useEffect, useEffectEvent, useState } from "react";
 
 import { Button } from "../components/Button";
+
+// Each move is a request, and a change of the URL, which browsers allow only so often.
+const MOVE_EVERY_MS = 120;
 
 interface Props {
   label: string;
@@ -17,8 +21,20 @@ interface Props {
 /** A slider back through the run. */
 export function Timeline({ label, count, at, text, live, onChange }: Props) {
   const last = Math.max(0, count - 1);
-  const shown = at ?? last;
+  const [dragged, setDragged] = useState<number>();
+  const shown = dragged ?? at ?? last;
   const move = (to: number) => onChange(to >= last ? null : Math.max(0, to));
+  const dragging = dragged !== undefined;
+  const follow = useEffectEvent(() => {
+    move(shown);
+    setDragged(undefined);
+  });
+
+  useEffect(() => {
+    const timer = dragging ? setTimeout(follow, MOVE_EVERY_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [dragging]);
+
   return (
     <div className="card timeline">
       <b>{text}</b>
@@ -29,7 +45,7 @@ export function Timeline({ label, count, at, text, live, onChange }: Props) {
         aria-valuetext={text}
         max={last}
         value={shown}
-        onChange={(event) => move(event.target.valueAsNumber)}
+        onChange={(event) => setDragged(event.target.valueAsNumber)}
       />
       <Button variant="quiet" small icon={ChevronRight} label="Later" onClick={() => move(shown + 1)} />
       <Button small aria-pressed={at === null} onClick={() => onChange(null)}>

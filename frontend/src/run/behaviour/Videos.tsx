@@ -5,8 +5,8 @@ import type { Run } from "../../api/types";
 import { Button } from "../../components/Button";
 import { Pending } from "../../components/Pending";
 import { Placard } from "../../components/Placard";
-import { formatCount, formatNumber } from "../../format";
 import { useVideos } from "../queries";
+import { play, VideoCard } from "./VideoCard";
 
 export function Videos({ run }: { run: Run }) {
   const videos = useVideos(run);
@@ -24,7 +24,7 @@ export function Videos({ run }: { run: Run }) {
   function playAll() {
     for (const video of grid.current!.querySelectorAll("video")) {
       video.currentTime = 0;
-      video.play().catch(() => {}); // The user paused it first, or left.
+      play(video);
     }
   }
 
@@ -33,28 +33,16 @@ export function Videos({ run }: { run: Run }) {
       <header className="view-header">
         <div>
           <h2>The policy across training</h2>
-          <p>One greedy episode at each stage, all from the same start. {reason}</p>
+          <p>One greedy episode at each stage, all from the same start. At rest, each shows how it ended. {reason}</p>
         </div>
         <Button icon={Play} onClick={playAll}>
           Play all
         </Button>
       </header>
       <div className="videos" ref={grid}>
-        {results.map(({ url, env_steps, episode_return, episode_length }) => {
-          const title = env_steps ? `After ${formatCount(env_steps)} steps` : "Untrained";
-          return (
-            <figure key={url} className="card">
-              <video src={url} aria-label={title} controls muted playsInline preload="metadata" />
-              <figcaption>
-                <h3>{title}</h3>
-                <small>Lasts {formatCount(episode_length)} steps</small>
-                <p>
-                  <small>Return</small> <b>{formatNumber(episode_return)}</b>
-                </p>
-              </figcaption>
-            </figure>
-          );
-        })}
+        {results.map((video) => (
+          <VideoCard key={video.url} video={video} />
+        ))}
         {pending > 0 && (
           <p className="filming" role="status">
             Filming {pending} more…

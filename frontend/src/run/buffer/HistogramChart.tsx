@@ -60,6 +60,7 @@ export function HistogramChart({ measure, large }: { measure: Measure; large?: b
       </svg>
       <p className="edges" style={{ width: `${(100 * counts.length) / slots}%` }}>
         <span>{rounded(edges[0]!)}</span>
+        {!large && counts.length >= LEAST_BINS && <span className="median">median</span>}
         {counts.length > 1 && <span>{rounded(end(counts.length - 1))}</span>}
       </p>
       {large && <figcaption>{meaning}</figcaption>}

@@ -16,17 +16,17 @@ export type Measure = Histogram & Kind;
 const KINDS: Record<string, Kind> = {
   priority: {
     title: "Priority",
-    unit: "log scale",
+    unit: "on a log scale",
     meaning: "How wrong the learner last was about each row. Rows on the right are drawn most often.",
   },
-  age: { title: "Age", unit: "pushes", whole: true, meaning: "How many rows have come in since each one did." },
+  age: { title: "Age", unit: "in pushes", whole: true, meaning: "How many newer rows have come in since." },
   staleness: {
     title: "Staleness",
-    unit: "updates",
+    unit: "in updates",
     whole: true,
     meaning: "How far the policy has moved on since it collected each row.",
   },
-  use_count: { title: "Reuse", unit: "draws", whole: true, meaning: "How often each row has been learnt from." },
+  use_count: { title: "Reuse", unit: "in draws", whole: true, meaning: "How often each row has been learnt from." },
 };
 
 /** The buffer's histograms, those that we can explain first. */

@@ -54,7 +54,7 @@ export function CurvesView({ run, curves, buffer }: LiveRun) {
             <MetricChart
               large
               viewing={viewing}
-              title={terms.headline}
+              title={`${isLanguage(run.algorithm) ? "Reward" : "Episode return"} by ${viewing.xLabel.toLowerCase()}`}
               metric={terms.metric}
               together={scores}
               target={run.stop.episode_return}

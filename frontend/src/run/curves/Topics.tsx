@@ -8,10 +8,7 @@ import type { Viewing } from "./useViewing";
 /** The prefixes of metric names under each heading. Any other prefix is its own topic, after these. */
 const TOPICS: Record<string, string[]> = {
   Learning: ["loss", "value", "optimizer"],
-  Policy: ["policy"],
-  Episodes: ["episode"],
-  Completions: ["reward", "completion", "groups"],
-  Evaluation: ["eval"],
+  "Policy and its results": ["policy", "episode", "reward", "completion", "groups", "eval"],
   Buffer: ["buffer"],
   Throughput: ["time", "dispatch"],
 };

@@ -10,7 +10,7 @@ import { type Axis, convert, type Curves, mapCurves, type Stretch, withDetail } 
 import { useDetail } from "../queries";
 
 const AXES = ["env_steps", "updates", "seconds"] as const satisfies Axis[];
-/** At full smoothing, the width of the mean as a share of the reports in view. */
+/** At full smoothing, the width of the mean as a share of the reports in view. It is at least two reports. */
 const WIDEST_MEAN = 0.08;
 
 export const axisLabels = (run: Run) => ({ env_steps: termsOf(run).steps, updates: "Updates", seconds: "Time" });
@@ -56,6 +56,6 @@ export function useViewing(run: Run, thinned: Curves) {
   }
 
   const reports = stretch ? stretch[1] - stretch[0] : run.seq;
-  const meanWidth = reports * WIDEST_MEAN * (smoothing / 100) ** 2;
+  const meanWidth = Math.max(reports * WIDEST_MEAN * (smoothing / 100) ** 2, smoothing / 50);
   return { curves, axis, xLabel: axisLabels(run)[axis], log: scale === "log", meanWidth, range, place, zoom };
 }

@@ -3,12 +3,14 @@ import type { SocketMessage } from "../../api/types";
 // Drawing takes CPU from a run on the same machine, so messages are handed over in batches.
 const BATCH_MS = 500;
 const RETRY_MS = { first: 500, longest: 5000 };
-/** The close codes for a login that has ended, and for a run that was deleted. */
-const FOR_GOOD = [4401, 4404];
+/** The close codes after which there is no use in trying again. */
+const FINAL: Record<number, Connection> = { 4401: "signed out", 4404: "deleted" };
+
+export type Connection = "open" | "lost" | "signed out" | "deleted";
 
 interface Listener {
   onMessages(messages: SocketMessage[]): void;
-  onConnection(state: "open" | "lost" | "refused"): void;
+  onConnection(state: Connection): void;
 }
 
 /** Follows a run from a cursor, and goes on from the same place after a drop. Returns how to stop. */
@@ -25,8 +27,8 @@ export function followRun(id: number, from: { seq: number; epoch: number }, list
     socket.onmessage = (event) => receive(JSON.parse(event.data));
     socket.onopen = () => listener.onConnection("open");
     socket.onclose = ({ code }) => {
-      if (FOR_GOOD.includes(code)) return listener.onConnection("refused");
-      listener.onConnection("lost");
+      listener.onConnection(FINAL[code] ?? "lost");
+      if (code in FINAL) return;
       retryTimer = setTimeout(connect, retryMs);
       retryMs = Math.min(2 * retryMs, RETRY_MS.longest);
     };

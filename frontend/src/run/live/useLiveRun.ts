@@ -5,7 +5,7 @@ import { pathOf } from "../../actions/verbs";
 import { api, unwrap } from "../../api/client";
 import { checkAccount } from "../../api/queries";
 import { apply, type LiveRun } from "./liveRun";
-import { followRun } from "./socket";
+import { type Connection, followRun } from "./socket";
 
 // After this many live reports the curves are fetched again, thinned, so that a long run does not fill the tab.
 const REPORTS_PER_FETCH = 1500;
@@ -27,7 +27,7 @@ const useHistory = (id: number) =>
 export function useLiveRun(id: number) {
   const history = useHistory(id);
   const [followed, setFollowed] = useState<LiveRun>();
-  const [connection, setConnection] = useState<"open" | "lost" | "refused">("open");
+  const [connection, setConnection] = useState<Connection>("open");
   const { data, refetch } = history;
 
   useEffect(() => {

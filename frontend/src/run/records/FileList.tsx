@@ -4,11 +4,12 @@ import { Download, Folder } from "lucide-react";
 import type { Run, RunFile } from "../../api/types";
 import { formatBytes } from "../../format";
 
-const topFolder = ({ path }: RunFile) => path.slice(0, path.indexOf("/") + 1);
+const topFolder = ({ path }: RunFile) => /^(checkpoints\/)?[^/]+\//.exec(path)?.[0] ?? "";
 const sizeOf = (files: RunFile[]) => formatBytes(sum(files, ({ bytes }) => bytes));
 
 export function FileList({ run, files }: { run: Run; files: RunFile[] }) {
   const folders = [...Map.groupBy(files, topFolder)].sort(([one], [other]) => one.localeCompare(other));
+  const newest = folders.findLast(([folder]) => folder.startsWith("checkpoints/"))?.[0];
   const links = (folder: string, inside: RunFile[]) =>
     inside.map(({ path, bytes }) => (
       <a key={path} href={`/api/v1/runs/${run.id}/files/${path.split("/").map(encodeURIComponent).join("/")}`} download>
@@ -25,7 +26,7 @@ export function FileList({ run, files }: { run: Run; files: RunFile[] }) {
       </header>
       {folders.map(([folder, inside]) =>
         folder ? (
-          <details key={folder} open={folder === "checkpoints/"}>
+          <details key={folder} open={folder === newest}>
             <summary>
               <Folder />
               <code>{folder}</code>

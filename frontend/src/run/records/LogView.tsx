@@ -43,7 +43,7 @@ export function LogView({ run }: LiveRun) {
   return (
     <section className="card run-log">
       <header className="card-header">
-        <h2>Output {log.data.cut && <small>Only the end is shown. The Files view has more.</small>}</h2>
+        <h2>Output {log.data.cut && <small>Only the end is shown. More is under Files, in log/.</small>}</h2>
         <input
           className="input"
           type="search"

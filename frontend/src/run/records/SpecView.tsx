@@ -6,9 +6,10 @@ import { Link } from "wouter";
 import { stringify } from "yaml";
 
 import { download } from "../../download";
+import type { Run } from "../../api/types";
 import { Button } from "../../components/Button";
 import { formatBytes } from "../../format";
-import { flattenSettings, formatSetting } from "../../settings";
+import { formatSetting } from "../../settings";
 import type { LiveRun } from "../live/liveRun";
 import { Facts } from "./Facts";
 
@@ -19,12 +20,22 @@ const formatTime = (time: string | null) =>
 const highlighted = (yaml: string) =>
   yaml.split(/(^[\s-]*[\w.]+:(?=\s))/m).map((part, at) => (at % 2 ? <span key={at}>{part}</span> : part));
 
+const FIRST_KEYS = ["name", "algorithm", "env", "model", "dataset", "rewards", "seed", "stop", "params", "network"];
+
+const yamlOf = (spec: Run["spec"]) =>
+  stringify({ ...Object.fromEntries(FIRST_KEYS.map((key) => [key, spec[key]])), ...spec });
+
+function formatFact(key: string, value: unknown): string {
+  if (key === "memory") return formatBytes(Number(value));
+  return Array.isArray(value) ? value.map(formatSetting).join(", ") : formatSetting(value);
+}
+
+const described = (section: Record<string, unknown>) =>
+  Object.fromEntries(Object.entries(section).map(([key, value]) => [key, formatFact(key, value)]));
+
 export function SpecView({ run }: LiveRun) {
-  const yaml = useMemo(() => stringify(run.spec), [run.spec]);
-  const environment = Object.entries(flattenSettings(run.environment)).map(([key, value]) => [
-    key,
-    formatSetting(value),
-  ]);
+  const yaml = useMemo(() => yamlOf(run.spec), [run.spec]);
+  const { hardware = {}, versions = {} } = run.environment as Record<string, Record<string, unknown>>;
   const about = {
     Experiment: (
       <Link className="link" href={`/?experiment=${run.experiment}`}>
@@ -38,7 +49,7 @@ export function SpecView({ run }: LiveRun) {
     Attempts: run.epoch,
     CPUs: run.cpus,
     GPUs: run.gpus,
-    Memory: run.memory > 0 && formatBytes(run.memory),
+    "Memory set aside": run.memory > 0 && formatBytes(run.memory),
     Update: run.weights_sha256 && (run.compiled ? "Compiled" : "Eager"),
     Reproducible: run.weights_sha256 && (run.reproducible ? "Yes, from its seed" : "No"),
     "Weights' SHA-256": run.weights_sha256 && <code>{run.weights_sha256}</code>,
@@ -58,7 +69,8 @@ export function SpecView({ run }: LiveRun) {
       </section>
       <div className="stack">
         <Facts title="About this run" facts={about} />
-        <Facts title="Versions and hardware" facts={Object.fromEntries(environment)} />
+        <Facts title="Hardware" facts={described(hardware)} />
+        <Facts title="Versions" facts={described(versions)} />
       </div>
     </div>
   );

@@ -20,7 +20,15 @@ function BusyStrip({ shares }: { shares: number[] }) {
   );
 }
 
-export function LoadTable({ loads, recent }: { loads: Load[]; recent: (rank: number) => number[] }) {
+interface Props {
+  loads: Load[];
+  /** Whether these workers are given shares of a batch, which may be padded. */
+  padded: boolean;
+  recent: (rank: number) => number[];
+}
+
+export function LoadTable({ loads, padded, recent }: Props) {
+  const sequences = loads.some((load) => load.tokens !== load.rows);
   const time = (seconds: number, share: number) => (
     <td className="number">
       <small className="wide-only">{formatDuration(seconds)}</small> <span className="share">{formatShare(share)}</span>
@@ -32,14 +40,18 @@ export function LoadTable({ loads, recent }: { loads: Load[]; recent: (rank: num
         <tr>
           <th scope="col">Rank</th>
           <th scope="col" className="number" title="Rows learnt from, or env steps taken">
-            Rows
+            {padded || sequences ? "Rows" : "Env steps"}
           </th>
-          <th scope="col" className="number" title="Rows given only to fill up the rank's share">
-            Padding
-          </th>
-          <th scope="col" className="number wide-only" title="Steps in those rows. A row can be a whole sequence.">
-            Tokens
-          </th>
+          {padded && (
+            <th scope="col" className="number" title="Rows given only to fill up the rank's share">
+              Padding
+            </th>
+          )}
+          {sequences && (
+            <th scope="col" className="number wide-only" title="Steps in those rows. A row can be a whole sequence.">
+              Tokens
+            </th>
+          )}
           <th scope="col" className="number" title="Time spent in calls">
             Busy
           </th>
@@ -59,8 +71,8 @@ export function LoadTable({ loads, recent }: { loads: Load[]; recent: (rank: num
           <tr key={load.rank}>
             <th scope="row">{load.rank}</th>
             <td className="number">{formatTotal(load.rows)}</td>
-            <td className={load.padding ? "number padded" : "number muted"}>{formatTotal(load.padding)}</td>
-            <td className="number wide-only">{formatTotal(load.tokens)}</td>
+            {padded && <td className={load.padding ? "number padded" : "number muted"}>{formatTotal(load.padding)}</td>}
+            {sequences && <td className="number wide-only">{formatTotal(load.tokens)}</td>}
             {time(load.busy_seconds, busyShare(load))}
             <td className="bar wide-only">
               <Meter label="Busy, against waiting" share={busyShare(load)} />

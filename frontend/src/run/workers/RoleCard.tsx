@@ -36,7 +36,7 @@ export function RoleCard({ role, loads, reports, children }: Props) {
         </p>
       </header>
       <Scroller label={`Load by rank: ${title}`}>
-        <LoadTable loads={loads} recent={(rank) => busyShares(reports, role, rank)} />
+        <LoadTable loads={loads} padded={role === "learner"} recent={(rank) => busyShares(reports, role, rank)} />
       </Scroller>
       {children}
     </section>

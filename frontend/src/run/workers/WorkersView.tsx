@@ -41,9 +41,8 @@ export function WorkersView({ run, curves }: LiveRun) {
         ))}
         {!roles.rollout && (
           <p className="muted">
-            This run has no rollout workers: one process{" "}
-            {Object.keys(roles).length > 0 ? "collects" : "collects and learns in turn"}. Set{" "}
-            <code>workers.rollout</code> to step envs in parallel.
+            This run has no rollout workers, so it collects and learns in turn. Set <code>workers.rollout</code> to
+            collect in several processes.
           </p>
         )}
       </div>
