@@ -67,8 +67,11 @@ class PolicyModule(torch.nn.Module):
         for tensor in [*(_at(observation, leaf.path) for leaf in self._observations.leaves), *memory]:
             shapes[tensor] = batch
         program = torch.export.export(self.eval(), self._example, dynamic_shapes=shapes)
-        for node in program.graph.nodes:
+        for node in list(program.graph.nodes):
             node.meta.pop("stack_trace", None)  # It holds this machine's paths.
+            if node.target is torch.ops.aten._assert_tensor_metadata.default:
+                program.graph.erase_node(node)  # It would refuse float64, just before the cast that takes it.
+        program.graph_module.recompile()
         return program
 
     def _act(self, w: Weights, observation: Any, *memory: Tensor) -> Any:
