@@ -1,7 +1,9 @@
 """Envs that misbehave. Tests upload this file with a spec."""
 
+import ctypes
 import multiprocessing
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -28,8 +30,12 @@ class Awkward(CartPoleEnv):
                 Path(self.note).write_text(str(pid))
             if self.trick == "raise":
                 raise RuntimeError("the pole <b>snapped</b>")
+            if self.trick == "print":
+                print("to stdout: caf\u00e9")
+                print("to stderr", file=sys.stderr)
+                os.system("echo from a child")
             if self.trick == "crash":
-                os._exit(1)
+                ctypes.string_at(0)  # A segmentation fault.
             if self.trick == "hang":
                 sum(range(10**15))  # Never lets go of the GIL.
         return super().step(action)

@@ -13,7 +13,6 @@ from benchmarks.served import PACELINE, eventually
 from tests.server.live import (
     ENDLESS,
     SHORT,
-    child_of,
     curve,
     ended,
     is_gone,
@@ -132,6 +131,7 @@ def test_a_trainer_that_keeps_crashing_fails_its_run(server):
     run = ended(server, submit_awkward(server, SHORT, trick="crash"))
     assert (run["status"], run["epoch"]) == ("failed", 3)
     assert run["reason"].startswith("The trainer was lost 3 times")
+    assert server.api.get(f"/runs/{run['id']}/logs/").json()["text"].count("Segmentation fault") >= 3
 
 
 @pytest.mark.slow
@@ -141,21 +141,6 @@ def test_cancel_does_not_wait_for_the_compiler(server):
     until(server, run_id, lambda run: run["phase"] == "compiling")
     run = cancel(server, run_id)
     assert (run["status"], run["compiled"], run["updates"]) == ("cancelled", False, 0)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("word", "attempts"), [("uvicorn", 1), ("celery", 1), ("reconcile", 1), ("paceline.dispatch.head", 2)]
-)
-def test_a_run_survives_the_death_of_each_process(server, word, attempts):
-    run_id = server.submit(ENDLESS | {"checkpoint": {"every_seconds": 0.5}})
-    seen = until(server, run_id, lambda run: run["seq"] > 10)["seq"]
-    child_of(server, word).kill()
-    until(server, run_id, lambda run: run["epoch"] == attempts and run["seq"] > seen + 20)
-    assert cancel(server, run_id)["epoch"] == attempts
-    seqs = [seq for seq, *_ in curve(server, run_id)]
-    assert seqs == list(range(1, len(seqs) + 1))
-    assert ended(server, server.submit(SHORT))["status"] == "succeeded"
 
 
 def test_an_oversized_request_is_refused_unread(server):

@@ -1,8 +1,11 @@
+from collections.abc import Callable
+
 from django.contrib import admin, messages
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
-from paceline_server.experiments.models import Experiment, Run
+from paceline_server.accounts.roles import may_change
+from paceline_server.experiments.models import Conflict, Experiment, Run
 
 
 class RecordAdmin(admin.ModelAdmin):
@@ -30,12 +33,22 @@ class RunAdmin(RecordAdmin):
     list_filter = ["status"]
     ordering = ["-id"]
     search_fields = ["name"]
-    actions = ["cancel"]
+    actions = ["pause", "cancel"]
+
+    @admin.action(description="Pause the selected runs")
+    def pause(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
+        self._each(request, runs, Run.pause)
 
     @admin.action(description="Cancel the selected runs")
     def cancel(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
+        self._each(request, runs, Run.cancel)
+
+    def _each(self, request: HttpRequest, runs: QuerySet[Run], change: Callable[[Run], None]) -> None:
         for run in runs:
-            if run.may_be_changed_by(request.user):  # type: ignore[arg-type]
-                run.cancel()
-            else:
-                self.message_user(request, f"Run {run.pk} is not yours to cancel.", messages.ERROR)
+            if not may_change(request.user, run.experiment.owner_id):  # type: ignore[attr-defined]
+                self.message_user(request, f"Run {run.pk} is not yours to {change.__name__}.", messages.ERROR)
+                continue
+            try:
+                change(run)
+            except Conflict as error:
+                self.message_user(request, f"Run {run.pk}: {error}", messages.WARNING)

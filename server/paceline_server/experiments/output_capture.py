@@ -3,7 +3,6 @@
 A process of its own does the writing, so that the last words of a trainer that crashes or hangs are kept too.
 """
 
-import contextlib
 import faulthandler
 import os
 import subprocess
@@ -11,9 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from paceline_server.experiments.run_log import READ_BYTES, RunLog
-
-WORKER_OUTPUT_VARIABLE = "PACELINE_WORKER_OUTPUT"
+from paceline.dispatch.processes import WORKER_OUTPUT_VARIABLE
+from paceline_server.experiments import run_log
 
 
 def capture_output(run_folder: Path) -> None:
@@ -24,7 +22,7 @@ def capture_output(run_folder: Path) -> None:
     writer = os.open(pipe, os.O_WRONLY)
     os.set_blocking(reader, True)
     # In a group of its own, because the trainer's is killed with it. It ends when the last writer has.
-    subprocess.Popen([sys.executable, "-P", "-m", __name__, run_folder, pipe], stdin=reader, process_group=0)
+    subprocess.Popen([sys.executable, "-P", "-m", run_log.__name__, run_folder, pipe], stdin=reader, process_group=0)
     for stream, descriptor in ((sys.stdout, 1), (sys.stderr, 2)):
         stream.flush()
         os.dup2(writer, descriptor)
@@ -32,15 +30,3 @@ def capture_output(run_folder: Path) -> None:
     os.close(writer)
     os.environ[WORKER_OUTPUT_VARIABLE] = str(pipe)
     faulthandler.enable(2)
-
-
-def _write_log(log: RunLog, pipe: Path) -> None:
-    while output := os.read(0, READ_BYTES):
-        with contextlib.suppress(OSError):  # On a full disk the output is lost, but the trainer must not block.
-            log.append(output)
-    pipe.unlink()
-    pipe.parent.rmdir()
-
-
-if __name__ == "__main__":
-    _write_log(RunLog(Path(sys.argv[1])), Path(sys.argv[2]))

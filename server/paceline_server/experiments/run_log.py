@@ -1,6 +1,9 @@
 """What a run printed. Only the end is kept, in files that are named for the offset at which each begins."""
 
 import codecs
+import contextlib
+import os
+import sys
 from pathlib import Path
 
 PART_BYTES = 2**20
@@ -47,3 +50,16 @@ class RunLog:
         unfinished_character, _ = decoder.getstate()
         dropped = f"[{begin - after:,} earlier bytes are no longer kept]\n" if begin > after else ""
         return dropped + text, begin + len(output) - len(unfinished_character)
+
+
+def _follow(log: RunLog, pipe: Path) -> None:
+    """Keep what comes on standard input, which is `pipe`, and then remove that."""
+    while output := os.read(0, READ_BYTES):
+        with contextlib.suppress(OSError):  # On a full disk the output is lost, but the trainer must not block.
+            log.append(output)
+    pipe.unlink()
+    pipe.parent.rmdir()
+
+
+if __name__ == "__main__":
+    _follow(RunLog(Path(sys.argv[1])), Path(sys.argv[2]))

@@ -40,7 +40,7 @@ class Distribution(Section):
     uniform: Annotated[list[Number] | None, Pair] = Field(None, description="[low, high]")
     log_uniform: Annotated[list[Positive] | None, Pair] = Field(None, description="Each factor of ten is as likely.")
     integer: Annotated[list[Integer] | None, Pair] = Field(None, description="[low, high], both included")
-    choice: Values | None = None
+    choice: Values | None = Field(None, description="Values that are each as likely.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -82,12 +82,14 @@ Axis = Annotated[
 class Halving(Section):
     """At each rung every run waits, and only the best settings go on."""
 
-    factor: PositiveCount = Field(3, ge=2, le=MAX_RUNS, description="One setting in so many goes on, so much further.")
+    factor: PositiveCount = Field(3, gt=1, le=MAX_RUNS, description="One setting in so many goes on, so much further.")
     first: PositiveCount | None = Field(
         None, description="The first rung, in the stop's env_steps or iterations. Null: by the number of settings."
     )
     metric: str | None = Field(None, min_length=1, max_length=200, description="Null: each run's score.")
-    goal: Annotated[Literal["max", "min"], AnyCase] = "max"
+    goal: Annotated[Literal["max", "min"], AnyCase] = Field(
+        "max", description="Whether more of the metric is better, or less."
+    )
 
     def rungs(self, stop: Stop, settings: int) -> list[Rung]:
         unit, budget = ("env_steps", stop.env_steps) if stop.env_steps else ("iterations", stop.iterations or 0)

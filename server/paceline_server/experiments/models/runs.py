@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
 from django.db.models import F
@@ -117,9 +116,6 @@ class Run(models.Model):
     def is_held(self) -> bool:
         """Whether its checkpoint is at the step where its sweep judges it."""
         return sweeps.reaches(self.checkpoint.get("env_steps", 0), self.checkpoint.get("iteration", 0), self.hold_at)
-
-    def may_be_changed_by(self, user: User) -> bool:
-        return user.is_superuser or user.pk == self.experiment.owner_id  # type: ignore[attr-defined]
 
     def trainer_spec(self) -> dict[str, Any]:
         """Return the spec with what the server decides: the device, and where the datasets are."""
