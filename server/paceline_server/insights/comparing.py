@@ -3,7 +3,6 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from django.core.cache.backends.locmem import LocMemCache
@@ -24,18 +23,19 @@ def compare_runs(runs: Sequence[Run], key: str, axis: str, points: int) -> Compa
     for run in runs:
         curve, complete = _curve(run, key), run.status == Status.SUCCEEDED
         # A fork shares its past with its parent, so it is no further seed of the parent's setting.
-        setting: dict[str, Any] = run.spec | {"code": code[run.experiment_id], "forked_from": run.parent_id}
+        setting = run.spec | {"code": code[run.pk], "forked_from": run.serializable_value("parent")}
         entrants.append(Entrant(run.pk, setting, curve[axis].astype(float), curve["value"], complete))
     return compare(key, entrants, points)
 
 
 def _code_versions(runs: Sequence[Run]) -> dict[int, list[str]]:
-    """Return each experiment's files as `name@digest`: another env under the same name is another setting."""
+    """Return each run's files as `name@digest`: another env under the same name is another setting."""
     versions = defaultdict(list)
-    files = CodeFile.objects.filter(experiment__in={run.experiment_id for run in runs}).order_by("name")
+    experiments = {run.pk: run.serializable_value("experiment") for run in runs}
+    files = CodeFile.objects.filter(experiment__in=set(experiments.values())).order_by("name")
     for experiment, name, content in files.values_list("experiment", "name", "content").iterator(16):
         versions[experiment].append(f"{name}@{hashlib.sha256(content).hexdigest()[:8]}")
-    return versions
+    return {run: versions[experiment] for run, experiment in experiments.items()}
 
 
 def _curve(run: Run, key: str) -> np.ndarray:

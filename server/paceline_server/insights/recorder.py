@@ -10,9 +10,12 @@ from paceline.run_folder import load_policy
 from paceline.video import CannotRender, record_episode
 from paceline_server.insights.recordings import VIDEO, Outcome
 
+_NICENESS = 10
+"""About a tenth of a core that a trainer wants too. At the very lowest priority, a busy server would film nothing."""
+
 
 def main(folder: Path) -> None:
-    os.nice(19)
+    os.nice(_NICENESS)
     try:
         policy = load_policy(folder)
         total, length = record_episode(policy, folder / VIDEO, evaluation_seeds(policy.spec)[0])

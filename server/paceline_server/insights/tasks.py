@@ -1,8 +1,8 @@
 import os
+import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from paceline.snapshots import kept_policies
 from paceline_server.celery import app
+from paceline_server.experiments.models import Run
 from paceline_server.insights.recordings import Outcome, Recordings
 
 EPISODE_SECONDS = 300
@@ -18,17 +19,24 @@ _HEADLESS = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "CUDA_VISIB
 
 @app.task(expires=30)
 def record_videos(run_id: int) -> None:
-    """Film the run's snapshots that lack a video, newest first. Whoever wants them asks again until they are there."""
-    # One at a time, so that videos take one core at most, and leave the worker's other threads to start runs.
-    with suppress(Timeout), FileLock(settings.DATA_FOLDER.root / "recorder.lock", blocking=False):
-        snapshots = kept_policies(settings.DATA_FOLDER.runs / str(run_id))
-        for kept in reversed(snapshots):
-            if kept.folder.exists() and kept in Recordings(snapshots).waiting:
-                _film(kept.folder)
+    """Film the run's newest snapshot that lacks a video, and leave the rest to further tasks, so that each is short.
+
+    If another video is being filmed this does nothing: whoever wants these asks again until they are there.
+    """
+    try:
+        # One at a time, so that videos take one core at most, and leave the worker's other threads to start runs.
+        with FileLock(settings.DATA_FOLDER.root / "recorder.lock", blocking=False):
+            waiting = Recordings(kept_policies(Run(pk=run_id).folder)).waiting
+            if waiting:
+                _film(waiting[-1].folder)
+    except Timeout:
+        return
+    if len(waiting) > 1 and Outcome.load(waiting[-1].folder):
+        record_videos.delay(run_id)
 
 
 def _film(folder: Path) -> None:
-    command = [sys.executable, "-P", "-m", "paceline_server.insights.recorder", folder]
+    command = [sys.executable, "-P", "-m", "paceline_server.insights.recorder", str(folder)]
     # A file and not a pipe, which an env's child could hold open.
     with tempfile.TemporaryFile() as log:
         try:
@@ -44,7 +52,8 @@ def _film(folder: Path) -> None:
         except subprocess.TimeoutExpired:
             Outcome(failure=f"Filming one episode took more than {EPISODE_SECONDS} s.", of_env=True).save(folder)
             return
-        if Outcome.load(folder) is None:
+        server_is_stopping = -done.returncode in (signal.SIGINT, signal.SIGTERM)
+        if Outcome.load(folder) is None and not server_is_stopping:
             log.seek(max(log.seek(0, os.SEEK_END) - 300, 0))
             last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
             failure = f"Filming ended the process with status {done.returncode}. {last_words}"

@@ -2,7 +2,6 @@
 
 import io
 
-from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 from kombu.exceptions import OperationalError
@@ -72,7 +71,7 @@ def send_video(request: HttpRequest, run: Run, name: str) -> HttpResponse:
 
 def _snapshots(run: Run) -> list[KeptPolicy]:
     # After a rewind the database is ahead of the folder, until the new trainer has started.
-    return [kept for kept in kept_policies(settings.DATA_FOLDER.runs / str(run.pk)) if kept.seq <= run.seq]
+    return [kept for kept in kept_policies(run.folder) if kept.seq <= run.seq]
 
 
 def _why_no_snapshots(run: Run) -> str:

@@ -21,7 +21,7 @@ METRICS = {
     "loss/policy": "What the actor minimises. Its level says little; it should not grow without bound.",
     "loss/value": "Squared error of the critic's state values against their targets.",
     "loss/q": "Error of the Q values against their bootstrapped targets.",
-    "policy/entropy": "How random the policy is, in nats for each action or token. Near its floor, exploring has ended.",
+    "policy/entropy": "How random the policy is, in nats for each action or token. Near its floor, exploring is over.",
     "policy/std": "For continuous actions, the deviation of a Gaussian with that entropy.",
     "policy/kl_coef": "The weight that PPO's KL penalty now has. With kl_target it is tuned as the run goes.",
     "policy/kl": "Estimated KL divergence from the policy that made the data or, with kl_coef, the starting model.",

@@ -53,6 +53,7 @@ class PriorityExperienceReplay(Middleware):
         self.rule = f"Draws each row in proportion to its priority to the power {self.alpha:g}."
         self._limit = 1e200 ** (1 / max(self.alpha, 1))  # Keeps the sum of all masses finite.
         self._largest, self._samples = 0.0, 0
+        self._scan_from, self._leaders, self._guessed = 0, NO_SLOTS, False
 
     @property
     def beta(self) -> float:
