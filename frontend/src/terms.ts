@@ -3,7 +3,6 @@
 const AGENT = {
   metric: "episode/return_mean",
   score: "Return",
-  headline: "Episode return by env steps",
   steps: "Env steps",
   step: "step",
   rows: "rows",
@@ -12,7 +11,6 @@ const AGENT = {
 const LANGUAGE: typeof AGENT = {
   metric: "reward/mean",
   score: "Reward",
-  headline: "Reward by generated tokens",
   steps: "Tokens",
   step: "token",
   rows: "groups",

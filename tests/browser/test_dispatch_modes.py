@@ -23,6 +23,7 @@ def test_an_edited_mode_shows_in_a_new_runs_figures_and_not_in_one_queued_before
     earlier = server.submit(ODD_BATCHES | {"workers": {"learners": 2}, "dispatch": "round-robin"})
 
     page.goto("/")
+    page.get_by_role("button", name="Account menu").click()
     page.get_by_role("link", name="Admin").click()
     page.get_by_role("link", name="Dispatch modes").click()
     page.get_by_role("link", name="round-robin").click()
@@ -36,6 +37,7 @@ def test_an_edited_mode_shows_in_a_new_runs_figures_and_not_in_one_queued_before
 
     page.goto("/new")
     page.get_by_label("Spec, in YAML").fill(json.dumps(ODD_BATCHES))
+    page.get_by_role("heading", name="Resources").click()
     page.get_by_label("Learners").fill("2")
     page.get_by_label("Dispatch profile").select_option("round-robin")
     page.get_by_role("button", name="Start training").click()
