@@ -19,7 +19,8 @@ class Streamed(StreamingHttpResponse):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         # Under ASGI, Django would read an ordinary iterator to its end before it sent anything.
         pieces = iter(self)
-        while (piece := await sync_to_async(next)(pieces, None)) is not None:
+        read = sync_to_async(lambda: next(pieces, None))
+        while (piece := await read()) is not None:
             yield piece
 
 

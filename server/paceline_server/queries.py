@@ -20,15 +20,15 @@ class Count(serializers.IntegerField):
     """A whole number, 0 or more, that every database can hold."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"min_value": 0, "max_value": MAX_INTEGER} | options)
+        super().__init__(min_value=0, max_value=MAX_INTEGER, **options)
 
 
 @extend_schema_field(OpenApiTypes.STR)
 class CommaSeparated(serializers.ListField):
     """Takes `ids=1,2`, and `ids=1&ids=2` too."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**{"max_length": 200} | options)
+    def __init__(self, max_length: int = 200, **options: Any) -> None:
+        super().__init__(max_length=max_length, **options)
 
     def to_internal_value(self, data: Any) -> list[Any]:
         return super().to_internal_value([part.strip() for text in data for part in text.split(",") if part.strip()])

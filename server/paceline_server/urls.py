@@ -29,7 +29,7 @@ api = [
     *insights.api,
     *operations.api,
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("docs/", SpectacularSwaggerSplitView.as_view()),
+    path("docs/", SpectacularSwaggerSplitView.as_view(metadata_class=None)),  # It has no page for OPTIONS.
     re_path("^.*/$", refusals.no_such_route),  # Django first adds a missing slash, and so finds a route that there is.
 ]
 

@@ -54,6 +54,7 @@ def test_a_character_that_cannot_be_stored_is_refused_wherever_it_is(api, run, c
     assert send("POST", "experiments/", spec | {"env": {"id": "A-v0", "kwargs": {character: 1}}}) == ["env.kwargs"]
     assert send("PATCH", f"runs/{run.pk}/", {"tags": [character]}) == ["tags.0"]
     assert send("POST", f"runs/{run.pk}/fork/", {"changes": {"name": character}}) == ["changes.name"]
+    assert refused(api.post(f"/api/v1/runs/{run.pk}/fork/", {"changes.name": "\0"})) == ["changes.name"]
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,13 @@ def seqs(messages):
     return [report["seq"] for message in messages for report in message.get("reports", [])]
 
 
+def next_seqs(client, count):
+    seen = []
+    while len(seen) < count:
+        seen += seqs(read_until(client, "reports"))
+    return seen
+
+
 def test_a_socket_catches_up_and_then_follows(watch, run):
     ingest(run, reports(1, 5))
     with watch("after=2") as client:
@@ -45,16 +52,14 @@ def test_a_socket_catches_up_and_then_follows(watch, run):
 
 def test_a_stalled_client_and_a_reconnect_see_no_gap_and_no_repeat(watch, run):
     bulky = {"m" * 20_000: 1}  # So that the reports overflow every buffer on the way.
-    options = {"max_size": None, "max_queue": 1, "compression": None}
+    options = {"max_queue": 1, "compression": None}
     with watch(**options) as stalled, watch(**options) as prompt:
         for client in (stalled, prompt):
             read_until(client, "status")
         for first in range(1, 1000, 100):
             ingest(run, reports(first, first + 99, **bulky))
-            assert seqs(read_until(prompt, "reports")) == list(range(first, first + 100))
-        seen = []
-        while len(seen) < 1000:
-            seen += seqs(read_until(stalled, "reports"))
+            assert next_seqs(prompt, 100) == list(range(first, first + 100))
+        seen = next_seqs(stalled, 1000)
     ingest(run, reports(1001, 1700))
     with watch(f"after={seen[-1]}") as again:
         assert seen + seqs(read_until(again, "status")) == list(range(1, 1701))

@@ -155,7 +155,7 @@ def test_the_schema_is_valid_and_the_migrations_are_current(db, tmp_path):
 
 def test_the_docs_page_loads_only_our_own_files(api):
     links = re.findall(r'(?:src|href)="([^"]*)"', api.get("/api/v1/docs/").text)
-    assert len(links) > 3
+    assert len(links) > 3 and api.options("/api/v1/docs/").status_code == 405
     assert [link for link in links if not finders.find(link.removeprefix("/static/").lstrip("/"))] == [
         "/api/v1/docs/?script="
     ]

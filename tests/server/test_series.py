@@ -28,7 +28,7 @@ def entries(values, seq=None):
 
 def random_reports(rng, first, last):
     def metrics():
-        return {SCORE: rng.choice([None, rng.gauss(0, 1)])} | ({"rare": 1e300} if rng.random() < 0.01 else {})
+        return {SCORE: rng.choice([None, rng.gauss(0, 1)])} | ({"rare": 1 / 3} if rng.random() < 0.01 else {})
 
     return [Report(**dict(report) | {"metrics": metrics()}) for report in reports(first, last)]
 

@@ -40,7 +40,7 @@ class RunConsumer(AsyncWebsocketConsumer):
     @database_sync_to_async
     def find_run(self) -> Run | None:
         run = Run.objects.filter(pk=self.scope["url_route"]["kwargs"]["pk"]).first()
-        self.may_change = run is not None and may_change(self.scope["user"], run.experiment.owner.pk)  # type: ignore[arg-type]
+        self.may_change = run is not None and may_change(self.scope["user"], run.experiment.owner.pk)
         return run
 
     async def disconnect(self, code: int) -> None:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from django.db import DatabaseError, InterfaceError, connection
+from django.db import DatabaseError, InterfaceError, connections
 
 from paceline_server.experiments.listing import described_runs
 from paceline_server.experiments.models import BufferSnapshot, Run
@@ -25,7 +25,8 @@ T = TypeVar("T")
 
 POLL_SECONDS = 0.025
 IDLE_POLL_SECONDS = 0.1  # While none of the watched runs is running.
-PAGE = 500
+PAGE = 256
+PAGE_CHARACTERS = 2**19  # Clients commonly refuse a message of more than 1 MiB.
 _STATE = (
     *("status", "phase", "reason", "notices", "epoch", "pause_requested", "cancel_requested"),
     *("name", "notes", "priority", "spec", "environment"),
@@ -125,6 +126,7 @@ class Tail:
                     changed.set()
             busy = any(feed.snapshot and feed.snapshot.run.is_running for feed in feeds.values())
             await asyncio.sleep(POLL_SECONDS if busy else IDLE_POLL_SECONDS)
+        _reader.submit(connections.close_all)  # Nobody watches, perhaps for days.
 
 
 def _changes(known: dict[int, Snapshot | None]) -> dict[int, Snapshot | None]:
@@ -141,7 +143,9 @@ def _changes(known: dict[int, Snapshot | None]) -> dict[int, Snapshot | None]:
 
 def _page_after(run: Run, seq: int) -> Page | None:
     reports = run.reports_after(seq, PAGE)
-    return Page(reports[0]["seq"], reports[-1]["seq"], message("reports", reports=reports)) if reports else None
+    while len(text := message("reports", reports=reports)) > PAGE_CHARACTERS and len(reports) > 1:
+        del reports[len(reports) // 2 :]
+    return Page(reports[0]["seq"], reports[-1]["seq"], text) if reports else None
 
 
 async def _read(query: Callable[..., T], *arguments: Any) -> T:
@@ -149,7 +153,7 @@ async def _read(query: Callable[..., T], *arguments: Any) -> T:
         try:
             return query(*arguments)
         except (DatabaseError, InterfaceError):
-            connection.close()  # The next query opens a new one.
+            connections.close_all()  # The next query opens a new one.
             raise
 
     return await asyncio.get_running_loop().run_in_executor(_reader, attempt)

@@ -19,6 +19,7 @@ from paceline_server.experiments.tables import runs_table
 from paceline_server.experiments.views.base import ApiViewSet
 from paceline_server.paging import in_order, page_of, whole_list
 from paceline_server.queries import read_query
+from paceline_server.text import check_storable
 
 
 class RunViewSet(mixins.RetrieveModelMixin, ApiViewSet):
@@ -95,6 +96,7 @@ class RunViewSet(mixins.RetrieveModelMixin, ApiViewSet):
     def _body(self, shape: type[serializers.Serializer]) -> dict[str, Any]:
         body = shape(data=self.request.data)
         body.is_valid(raise_exception=True)
+        check_storable(body.validated_data)  # A form has not been through the JSON parser.
         return body.validated_data
 
 
