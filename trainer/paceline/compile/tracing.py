@@ -63,10 +63,7 @@ def fingerprint(graph: GraphModule) -> str:
 
 def _lower_product(x: Any, weight: Any, bias: Any, *activation: Any) -> Any:
     """Call oneDNN on the weight as it lies. Inductor's own rule takes only weights that never change."""
-    x, weight = (
-        ir.ExternKernel.require_contiguous(ir.ExternKernel.realize_input(x)),
-        ir.ExternKernel.realize_input(weight),
-    )
+    x, weight = ir.ExternKernel.require_contiguous(x), ir.ExternKernel.realize_input(weight)
     layout = ir.FixedLayout(x.get_device(), x.get_dtype(), [x.get_size()[0], weight.get_size()[0]])
     return ir.TensorBox.create(mkldnn_ir.LinearUnary(layout, [x, weight], [None, "none", [-1], ""]))
 

@@ -16,7 +16,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from paceline.lm.attention import Pack
-from paceline.lm.few_rows import speed_up_decoding
+from paceline.lm.linear import packed_weights, speed_up
 from paceline.lm.paths import choose_path
 from paceline.lm.sampling import Sampled, sample
 from paceline.spec import LanguageSpec, SpecError
@@ -62,8 +62,10 @@ class LanguageModel:
             self._saved = peft.get_peft_model(model, settings).eval()
         elif learns and spec.params.kl_coef:
             self._reference = type(self.path)(copy.deepcopy(model).requires_grad_(False))
-        if device == "cpu" and not bf16:
-            speed_up_decoding(model)
+        if device == "cpu":
+            speed_up(model)
+            if self._reference:
+                speed_up(self._reference.model)
         self.parameters: dict[str, Tensor] = {name: p for name, p in model.named_parameters() if p.requires_grad}
 
         # Not by the model's own switch, which works only in training mode.
@@ -79,8 +81,13 @@ class LanguageModel:
         """Return a row for each of `uniforms`, which are [prompts, completions of each, new tokens]."""
         _, copies, new_tokens = uniforms.shape
         temperature = 0 if greedy else self._params.temperature
-        # Inference mode is faster, but autocast would then convert the weights anew for every token.
-        with self._precision(), nullcontext() if self._bf16 else torch.inference_mode():
+        rows, precision = len(prompts) * copies, torch.bfloat16 if self._bf16 else torch.float32
+        with (
+            packed_weights(self._saved, rows, precision) as packed,
+            self._precision(),
+            # Inference mode is faster, but autocast would then convert the weights anew for every token.
+            nullcontext() if self._bf16 and not packed else torch.inference_mode(),
+        ):
             decoder = self.path.decoder(prompts, copies, new_tokens)
             return sample(decoder, uniforms.reshape(-1, new_tokens), temperature, self._params.top_p, self.ends)
 

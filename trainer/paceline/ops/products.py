@@ -15,10 +15,14 @@ _LEAST_MULTIPLIES = 3_000_000
 _LEAST_WIDTH = 16
 
 
+def has_avx512() -> bool:
+    """Whether oneDNN is there, and has its fastest kernels."""
+    return bool(torch.cpu.get_capabilities().get("avx512_f")) and torch.backends.mkldnn.is_available()
+
+
 @cache
 def _mkl_is_slow() -> bool:
-    cpu = torch.cpu.get_capabilities()
-    return bool(cpu.get("avx512_f")) and "AMD" in cpu["cpu_name"] and torch.backends.mkldnn.is_available()
+    return has_avx512() and "AMD" in torch.cpu.get_capabilities()["cpu_name"]
 
 
 def gains(x: Tensor, weight: Tensor) -> bool:
