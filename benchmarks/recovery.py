@@ -110,9 +110,8 @@ class _Ordeal:
         for report in reports:
             del report["seconds"]
             report["metrics"] = {name: x for name, x in report["metrics"].items() if not name.startswith("time/")}
-        return {name: run[name] for name in ("status", "reason", "weights_sha256", "reproducible")} | {
-            "reports": reports
-        }
+        verdict = {name: run[name] for name in ("status", "reason", "weights_sha256", "reproducible")}
+        return verdict | {"reports": reports}
 
 
 def disturb(folder: Path, victims: Iterable[str], env_steps: int, rng: random.Random) -> Outcome:
@@ -137,11 +136,13 @@ def disturb(folder: Path, victims: Iterable[str], env_steps: int, rng: random.Ra
         outcome.disturbed = [ordeal.record(run_id) for run_id in runs]
         outcome.attempts = sum(ordeal.get(f"/runs/{run_id}/")["epoch"] for run_id in runs)
         ordeal.seen.update(ordeal.server.supervisor().children(recursive=True))
+
+    def orphans() -> list[str]:
+        return [" ".join(words) for process in ordeal.seen if process.is_running() and (words := _words(process))]
+
     with contextlib.suppress(TimeoutError):
-        eventually(lambda: not any(process.is_running() and _words(process) for process in ordeal.seen), 10)
-    outcome.orphans = [
-        " ".join(words) for process in ordeal.seen if process.is_running() and (words := _words(process))
-    ]
+        eventually(lambda: not orphans(), 10)
+    outcome.orphans = orphans()
     return outcome
 
 
@@ -161,8 +162,8 @@ def main() -> None:
         print(f"| {victim} | {len(seconds)} | {statistics.median(seconds):.1f} | {max(seconds):.1f} |")
     runs, same = len(outcome.disturbed), outcome.disturbed.count(outcome.expected)
     print(
-        f"\n{options.kills} kills fell on {runs} runs, which took {outcome.attempts} attempts. {same} of them ended with "
-        f"the weights and the {len(outcome.expected['reports'])} reports of an undisturbed run, timings aside. "
+        f"\n{options.kills} kills fell on {runs} runs, which took {outcome.attempts} attempts. {same} of them ended "
+        f"with the weights and the {len(outcome.expected['reports'])} reports of an undisturbed run, timings aside. "
         f"{len(outcome.orphans)} processes outlived the server."
     )
     if same < runs or outcome.orphans or outcome.expected["status"] != "succeeded":

@@ -95,6 +95,7 @@ def test_a_full_disk_fails_the_run_plainly_and_keeps_its_checkpoint(tmp_path, mo
         result = forked(parent, tmp_path, {})
     assert (result.status, result.reason) == (
         "failed",
-        "The disk is full (No space left on device). Its checkpoint at step 24 is intact. Make room, and resume the run.",
+        "The disk is full (No space left on device). Its checkpoint at step 24 is intact. "
+        "Make room, and resume the run.",
     )
     assert list_checkpoints(tmp_path / "fork") == list_checkpoints(tmp_path / "parent")[-1:]

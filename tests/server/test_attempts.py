@@ -54,6 +54,13 @@ def test_a_lost_run_goes_back_to_its_checkpoint(run):
     assert run.notices == ["The trainer was lost, so the run goes on from step 20."]
 
 
+def test_a_workers_totals_go_back_to_the_checkpoint_though_word_of_it_came_late(run):
+    ingest(run, [*reports(1, 5, **{"dispatch/rollout_0/rows": 10}), checkpoint(2)])
+    run.lose("killed")
+    run.claim()
+    assert reread(run).worker_totals == {"dispatch/rollout_0/rows": 20}
+
+
 def test_a_run_fails_after_three_losses_with_no_progress_between(run):
     statuses = []
     for seq in (1, 2, 2, 2):

@@ -77,7 +77,7 @@ def test_neither_a_fork_nor_a_resume_runs_code_for_an_account_that_may_not(paren
 
 
 def test_an_extension_must_go_further(parent, owner):
-    with pytest.raises(SpecError, match="stop.env_steps: is 150, and the checkpoint has already reached 200"):
+    with pytest.raises(SpecError, match=r"stop\.env_steps: is 150, and the checkpoint has already reached 200"):
         resume(parent, owner, {"env_steps": 150})
     assert Run.objects.get().status == "succeeded"
 

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from paceline.spec import SpecError
 from paceline.spec.events import Result, Status
 from paceline_server.experiments.admission import admit
-from paceline_server.experiments.disk_reserve import DiskReserve
 from paceline_server.experiments.ingestion import ingest
 from paceline_server.experiments.models import Cluster, Conflict, Experiment, Run
 from paceline_server.experiments.planning import Needs, reserve
@@ -160,11 +159,3 @@ def test_deleting_takes_the_files_and_the_last_run_takes_the_datasets(run, djang
     with django_capture_on_commit_callbacks(execute=True):
         run.remove()
     assert not any(folder.exists() for folder in folders) and not Experiment.objects.exists()
-
-
-def test_the_disk_reserve_is_given_up_when_room_runs_out_and_taken_again_once_there_is_plenty(tmp_path, monkeypatch):
-    reserve, seen = DiskReserve(tmp_path), []
-    for megabytes in (100, 9, 7, 15, 30):
-        monkeypatch.setattr("shutil.disk_usage", lambda _, free=megabytes * 2**20: type("Usage", (), {"free": free}))
-        seen.append((reserve.check(), any(tmp_path.iterdir())))
-    assert seen == [(True, True), (True, True), (False, False), (False, False), (True, True)]

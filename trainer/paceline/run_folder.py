@@ -16,8 +16,9 @@ import json
 import math
 import os
 import shutil
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,14 @@ def _staged(folder: Path) -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _delete_without_waiting(path: Path) -> None:
+    """Freeing gigabytes takes seconds, and it is done by whoever closes the file last."""
+    with suppress(FileNotFoundError):
+        file = path.open("rb")
+        path.unlink()
+        threading.Thread(target=file.close).start()
 
 
 def _write_whole(path: Path, text: str) -> None:
@@ -154,20 +163,28 @@ class RunFolder:
                 (target := self._best / path.relative_to(partial)).parent.mkdir(parents=True, exist_ok=True)
                 path.replace(target)
 
-    def write_checkpoint(
-        self, label: Checkpoint, snapshot: Callable[[Path], None], state: dict[str, Any], bulk: Any
-    ) -> None:
-        """Write a checkpoint, which appears whole or not at all."""
-        final = self._checkpoints / label.name
-        with _staged(final.with_suffix(".partial")) as partial:
-            snapshot(partial)
-            save_tree(partial / _STATE, {"format": FORMAT} | state)
-            if bulk is not None:
-                save_tree(partial / BUFFER, bulk)
-            (partial / LABEL).write_text(label.model_dump_json())
-            _synced(partial)
-            _sync(self._reports)
-            partial.rename(final)
+    def stage_checkpoint(self, label: Checkpoint, snapshot: Callable[[Path], None], state: dict[str, Any]) -> None:
+        """Write all of a checkpoint but its buffer. It does not count until it is committed."""
+        (partial := self._stage(label)).mkdir(exist_ok=True)
+        snapshot(partial)
+        save_tree(partial / _STATE, {"format": FORMAT} | state)
+        (partial / LABEL).write_text(label.model_dump_json())
+
+    def stage_buffer(self, label: Checkpoint, bulk: Any) -> None:
+        save_tree(self._stage(label) / BUFFER, bulk)
+        _sync(self._stage(label) / BUFFER)
+
+    def discard_checkpoint(self, label: Checkpoint) -> None:
+        shutil.rmtree(self._stage(label), ignore_errors=True)
+
+    def _stage(self, label: Checkpoint) -> Path:
+        return self._checkpoints / f"{label.name}.partial"
+
+    def commit_checkpoint(self, label: Checkpoint) -> None:
+        """Make a staged checkpoint appear, whole or not at all."""
+        _synced(self._stage(label))
+        _sync(self._reports)
+        final = self._stage(label).rename(self._checkpoints / label.name)
         _sync(self._checkpoints)
         if (final / MODEL).is_dir():
             self._link_model(final / MODEL)
@@ -196,11 +213,11 @@ class RunFolder:
 
     def prune(self, keep: int) -> None:
         names = self.checkpoints()
+        for name in names[:-1]:
+            _delete_without_waiting(self._checkpoints / name / BUFFER)
         for name in names[:-keep]:
             # Renamed first, so that a crash leaves no half-deleted checkpoint that looks whole.
             shutil.rmtree((self._checkpoints / name).rename(self._checkpoints / f"{name}.partial"))
-        for name in names[-keep:-1]:
-            (self._checkpoints / name / BUFFER).unlink(missing_ok=True)
 
 
 def load_policy(path: str | os.PathLike[str], best: bool = False) -> Policy:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 import ray
 from ray.actor import ActorHandle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -116,6 +117,16 @@ class TrainerProcess(Trainer):
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
         end_children_with_this_process()
         super().__init__()
+
+    def warm_up(self) -> None:
+        """Have a spare load the compiled kernels of prioritised replay, which takes longer than many a first report."""
+        from paceline.data import ColumnBuffer
+        from paceline.data.middleware import PriorityExperienceReplay
+
+        buffer = ColumnBuffer(size=1)
+        buffer.use(PriorityExperienceReplay())
+        buffer.extend({"row": np.zeros(1)})
+        buffer.sample(1, replace=True)
 
     def start(self, assignment: Assignment) -> None:
         with suppress(OSError):  # A full disk, which the run will report better than this could.

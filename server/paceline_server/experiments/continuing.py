@@ -116,9 +116,8 @@ def _other_subject(parent: Run) -> Problem:
 
 def _descend(run: Run, parent: Run, saved: SavedCheckpoint) -> None:
     """Make a new run look like its parent did at the checkpoint."""
-    newest = parent.checkpoint["name"] == saved.name
-    run.parent = parent
-    run.checkpoint = parent.checkpoint if newest else saved.model_dump(exclude={"bytes", "has_buffer"})
+    run.parent, run.worker_totals = parent, parent.worker_totals
+    run.checkpoint = saved.model_dump(exclude={"bytes", "has_buffer"})
     run.notices = [f"Forked from run {parent.pk} at step {saved.env_steps:,}. The reports up to there are that run's."]
     if run.spec["dispatch"] == parent.spec["dispatch"]:
         run.dispatch_profile = parent.dispatch_profile

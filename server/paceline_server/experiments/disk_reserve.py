@@ -1,22 +1,23 @@
-"""A little room that is kept back on the data folder's disk, so that the database can still record that it is full."""
+"""Keeps the server able to say that its disk is full, and to delete runs, when it is."""
 
-import os
 import shutil
-from pathlib import Path
+
+from django.conf import settings
+from django.db import connection
 
 RESERVE_BYTES = 8 * 2**20
 
 
-class DiskReserve:
-    def __init__(self, folder: Path) -> None:
-        self._file = folder / "disk.reserve"
+def has_room() -> bool:
+    return shutil.disk_usage(settings.DATA_FOLDER.runs).free >= 2 * RESERVE_BYTES
 
-    def check(self) -> bool:
-        """Return whether there is room for a run to start. If there is not, give up the reserve."""
-        free, held = shutil.disk_usage(self._file.parent).free, self._file.exists()
-        if free < RESERVE_BYTES * (1 if held else 3):
-            self._file.unlink(missing_ok=True)
-            return False
-        if not held:
-            self._file.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros would take no room on a disk that compresses.
-        return True
+
+def top_up_reserve() -> None:
+    """Keep unused pages inside SQLite's file and its log, where whatever fills the disk cannot take them."""
+    if connection.vendor != "sqlite" or not has_room():
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size")
+        if cursor.fetchone()[0] < RESERVE_BYTES / 2:
+            cursor.execute(f"CREATE TABLE IF NOT EXISTS disk_reserve AS SELECT randomblob({RESERVE_BYTES})")
+            cursor.execute("DROP TABLE disk_reserve")

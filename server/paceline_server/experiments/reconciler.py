@@ -5,7 +5,6 @@ import time
 from collections import Counter
 
 import ray
-from django.conf import settings
 from django.db import connection
 from django.db.models import Count, Max, Sum
 
@@ -13,7 +12,7 @@ from paceline.spec.events import Status
 from paceline_server.experiments import halving
 from paceline_server.experiments.actor import NAME_PREFIX, create_actor, find_actor, is_of_this_node, new_name, own_node
 from paceline_server.experiments.admission import admit
-from paceline_server.experiments.disk_reserve import DiskReserve
+from paceline_server.experiments.disk_reserve import has_room, top_up_reserve
 from paceline_server.experiments.models import ACTIVE, Cluster, Run
 from paceline_server.experiments.tasks import launch
 from paceline_server.experiments.watch import DATABASE_FAULTS, Watch
@@ -35,7 +34,6 @@ class Reconciler:
     def __init__(self) -> None:
         self.shutting_down = False
         self._cluster = Cluster(pk=1)
-        self._reserve = DiskReserve(settings.DATA_FOLDER.root)
         self._watches: dict[str, Watch] = {}
         self._admitted: list[Run] = []
         self._sent_at: dict[str, float] = {}
@@ -62,15 +60,15 @@ class Reconciler:
                 time.sleep(max(0, began + TICK_SECONDS - time.monotonic()))
 
     def tick(self) -> None:
-        has_room = self._reserve.check()
         if time.monotonic() >= self._next_survey:
+            top_up_reserve()
             self._measure_cluster()
             self._next_survey, self._seen = time.monotonic() + SURVEY_SECONDS, None
         running = list(Run.objects.filter(status=Status.RUNNING).defer("spec", "metrics", "notes", "environment"))
         queue = Run.objects.filter(status=Status.QUEUED).aggregate(Count("pk"), Max("pk"), Sum("revision"))
         # A long queue is read only when something has happened that could move it.
-        if (seen := (queue, [run.actor for run in running], has_room, self.shutting_down)) != self._seen:
-            self._schedule("" if has_room else DISK_FULL)
+        if (seen := (queue, [run.actor for run in running], self.shutting_down)) != self._seen:
+            self._schedule("" if has_room() else DISK_FULL)
             self._seen = seen
         self._launch()
         self._collect({run.actor: run for run in running})
@@ -110,7 +108,8 @@ class Reconciler:
         if is_of_this_node(run.actor):
             return True
         name = new_name()
-        if self._spare and run.threads == 1 and not run.own_gpus:
+        # The spare holds one CPU in Ray. That count only steers workers between nodes: it is `admit` that shares out.
+        if self._spare and not run.own_gpus and (run.threads == 1 or not self._cluster.remote_cpus):
             name, self._spare = self._spare, None
         return run.change({"status": Status.QUEUED, "actor": run.actor}, actor=name)
 
@@ -121,7 +120,7 @@ class Reconciler:
             self._spare = None
         elif self._spare not in existing:
             self._spare = new_name()
-            create_actor(self._spare)
+            create_actor(self._spare).warm_up.remote()
         for name in existing - wanted - {self._spare}:
             if actor := find_actor(name):
                 ray.kill(actor)

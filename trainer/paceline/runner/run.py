@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from paceline.envs import global_generators
 from paceline.plan import NO_COMPILER, LanguagePlan, Plan, Resources, plan_run
 from paceline.run_folder import RunFolder
 from paceline.runner.agent_training import AgentTraining
+from paceline.runner.checkpointing import CheckpointWriter
 from paceline.runner.environment import describe_environment
 from paceline.runner.failures import Diverged, explain
 from paceline.runner.forking import adapt
@@ -96,6 +97,7 @@ class _Attempt:
             plan = replace(plan, traced=spec.compile is not False, lacks_compiler=False)
         self._traced = plan.traced
         cleanup.enter_context(self.folder.locked())
+        self._writer = cleanup.enter_context(closing(CheckpointWriter(self.folder)))
         cleanup.enter_context(global_generators.preserved())  # The envs seed them, and they are the caller's.
         cleanup.enter_context(tuned_process(plan.threads))
         state, bulk = self.folder.read_checkpoint(start_from) if start_from else (None, None)
@@ -160,8 +162,10 @@ class _Attempt:
             if finished or evaluating or training.iterations >= reporter.due:
                 evaluations = training.steps // evaluate_every
                 yield from self._report(evaluating or (finished and evaluate_every < math.inf))
-            if self._seconds >= self._checkpoint_at and not finished:
-                yield from self._checkpoint()
+                yield from self._announce_checkpoint()
+            if self._seconds >= self._checkpoint_at and not (finished or self._writer.busy):
+                # A language model changes all of its bulk in one step, so a fork would double its memory.
+                yield from self._checkpoint(wait=training.pretrained)
         yield from self._checkpoint()
 
     def _report(self, evaluating: bool) -> Iterator[Event]:
@@ -197,7 +201,7 @@ class _Attempt:
             "Try a lower params.learning_rate, or smaller rewards."
         )
 
-    def _checkpoint(self) -> Iterator[Event]:
+    def _checkpoint(self, wait: bool = True) -> Iterator[Event]:
         if diverged := self._divergence():
             raise diverged
         training, started = self.training, time.perf_counter()
@@ -220,10 +224,16 @@ class _Attempt:
             iteration=training.iterations,
             env_steps=training.env_steps,
         )
-        self.folder.write_checkpoint(label, training.snapshot(), state, training.bulk_state())
-        self._saved_steps = label.env_steps
-        cost = time.perf_counter() - started
-        self._reporter.checkpointed(cost)
+        self._writer.begin(label, training.snapshot(), state, training.bulk_state(), wait)
+        self._checkpoint_began = started
+        self._reporter.checkpointed(time.perf_counter() - started)
+        yield from self._announce_checkpoint()
+
+    def _announce_checkpoint(self) -> Iterator[Event]:
+        """Commit the checkpoint under way, if it has been written. Reports may have followed it meanwhile."""
+        if not (label := self._writer.finish()):
+            return
+        self._saved_steps, cost = label.env_steps, time.perf_counter() - self._checkpoint_began
         self._checkpoint_at = self._seconds + max(self.spec.checkpoint.every_seconds, cost / _MAX_CHECKPOINT_SHARE)
         yield label
         self.folder.prune(self.spec.checkpoint.keep)

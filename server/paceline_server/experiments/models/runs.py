@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
@@ -13,7 +14,7 @@ from django.utils import timezone
 from paceline.spec import events, sweeps
 from paceline.spec.events import Status
 from paceline_server.experiments.models import records
-from paceline_server.experiments.models.chunks import Chunk, read_reports
+from paceline_server.experiments.models.chunks import Chunk, read_columns, read_reports
 from paceline_server.experiments.models.experiments import Conflict, Experiment
 
 ACTIVE = (Status.QUEUED, Status.RUNNING)
@@ -241,8 +242,11 @@ class Run(models.Model):
 
     def rewind(self) -> None:
         """Drop what it reported after its last checkpoint."""
-        totals = {"worker_totals": self.checkpoint.get("worker_totals", {})}
-        self.change({}, **totals | records.rewind(self, self.checkpoint.get("seq", 0)))
+        seq = self.checkpoint.get("seq", 0)
+        fields = records.rewind(self, seq)
+        columns = read_columns(self, list(self.worker_totals), 1, seq) if self.worker_totals else {}
+        totals = {name: float(np.nansum(entries["value"])) for name, entries in columns.items()}
+        self.change({}, **fields, worker_totals=totals)
 
     def finish(self, status: Status, reason: str = "") -> None:
         self.change({"status": Status.RUNNING}, **_leaving(status, reason))
