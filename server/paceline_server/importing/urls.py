@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-api: list[URLPattern] = []
+from paceline_server.importing.views import ImportView
+
+api = [path("import/", ImportView.as_view())]

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,6 +18,11 @@ MAX_BYTES = 64 * 1024
 MAX_DEPTH = 16
 MAX_VALUES = 20_000
 """Counted with every alias expanded."""
+_HINTS = {
+    "\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}": "Replace the no-break spaces, as web pages have them, with plain ones.",
+    "```": "Leave out the lines with ```.",
+}
 
 
 def _check_limits(text: str | bytes) -> None:
@@ -44,10 +50,17 @@ def _check_limits(text: str | bytes) -> None:
             raise SpecError.at("", f"{line}: more than {MAX_VALUES:,} values, counting what aliases repeat.")
 
 
-def read_value(text: str | bytes) -> Any:
+def _hint(text: str | bytes, line: int) -> str:
+    """Return a sentence on what may have spoilt a line, if that is hard to see in an editor."""
+    lines = (text if isinstance(text, str) else text.decode(errors="replace")).splitlines()
+    near = "\n".join(lines[max(line - 1, 0) : line + 1])
+    return next((f" {hint}" for mark, hint in _HINTS.items() if mark in near), "")
+
+
+def read_value(text: str | bytes, what: str = "spec") -> Any:
     """Return the value that YAML 1.2 text holds. JSON is YAML too."""
     if len(text) > MAX_BYTES:
-        raise SpecError.at("", f"The spec is larger than {MAX_BYTES // 1024} KiB.")
+        raise SpecError.at("", f"The {what} is larger than {MAX_BYTES // 1024} KiB.")
     try:
         _check_limits(text)
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):
@@ -60,7 +73,9 @@ def read_value(text: str | bytes) -> Any:
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = ", ".join(part for part in (error.context, error.problem) if part)
-        raise SpecError.at("", f"line {mark.line + 1}, column {mark.column + 1}: {cause}.") from None
+        raise SpecError.at(
+            "", f"line {mark.line + 1}, column {mark.column + 1}: {cause}.{_hint(text, mark.line)}"
+        ) from None
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
         # The others are how the parser's constructors refuse a scalar, such as the date 2027-13-01.
         raise SpecError.at("", f"Not valid YAML or JSON: {' '.join(str(error).split())}") from None
@@ -86,10 +101,33 @@ def read_file(path: Path) -> dict[str, Any]:
         raise SpecError.at(str(path), str(error)) from None
 
 
+def _lower_case_path(path: str) -> str:
+    ours, *theirs = re.split(r"(?<=kwargs)(\.)", path, maxsplit=1, flags=re.IGNORECASE)
+    return ours.strip().lower() + "".join(theirs)
+
+
+def with_lower_case_keys(mapping: Mapping[Any, Any], path: tuple[str, ...] = ()) -> dict[Any, Any]:
+    """Return a spec with its keys in lower case, except within `kwargs`, whose names are for somebody else."""
+    lowered: dict[Any, Any] = {}
+    for spelt, value in mapping.items():
+        key = _lower_case_path(spelt) if isinstance(spelt, str) else spelt
+        inner = (*path, str(key))
+        if key in lowered:
+            raise SpecError.at(".".join(inner), "is given twice, in different letter case.")
+        if "kwargs" in inner[-1] or len(inner) >= MAX_DEPTH:
+            lowered[key] = value
+        elif isinstance(value, list):
+            lowered[key] = [with_lower_case_keys(x, inner) if isinstance(x, dict) else x for x in value]
+        else:
+            lowered[key] = with_lower_case_keys(value, inner) if isinstance(value, dict) else value
+    return lowered
+
+
 def with_values(document: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
     """Return a copy of `document` with each value set at its dotted key, such as `params.gamma` or `seeds.0`."""
-    result = copy.deepcopy(dict(document))
-    for path, value in values.items():
+    result = copy.deepcopy(with_lower_case_keys(document))
+    for spelt, value in values.items():
+        path = _lower_case_path(spelt)
         keys = path.split(".")
         if len(keys) > MAX_DEPTH:
             raise SpecError.at(path[:100], f"nested more than {MAX_DEPTH} deep.")

@@ -21,12 +21,33 @@ from pydantic import (
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 
+def nearest(word: object, choices: Iterable[str]) -> str | None:
+    """Return the choice that `word` is most likely a misspelling of, if any."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    return next((by_lower[near] for near in difflib.get_close_matches(str(word)[:100].lower(), by_lower, n=1)), None)
+
+
 def suggest(word: object, choices: Iterable[str]) -> str:
     """Return a sentence that names the choice nearest to `word`, or all of them if none is near."""
     choices = list(choices)
-    if nearest := difflib.get_close_matches(str(word)[:100].lower(), choices, n=1):
-        return f"Did you mean {nearest[0]}?"
+    if near := nearest(word, choices):
+        return f"Did you mean {near}?"
     return f"Choose from {', '.join(choices)}." if choices else "It takes no settings."
+
+
+def word_error(error: ErrorDetails) -> str:
+    """Return one of pydantic's errors as the rest of a sentence that begins with the field."""
+    got = f"got {reprlib.repr(error['input'])}"
+    match error["type"]:
+        case "worded":
+            return error["msg"]
+        case "missing":
+            return "is required."
+        case "value_error":
+            return str(error["ctx"]["error"])
+        case "model_type" | "dict_type":
+            return f"should be a mapping of keys to values, {got}."
+    return f"{error['msg'].removeprefix('Input ')}, {got}."
 
 
 class Section(BaseModel):
@@ -52,19 +73,8 @@ class Section(BaseModel):
 
     @classmethod
     def _word(cls, error: ErrorDetails) -> str:
-        got = f"got {reprlib.repr(error['input'])}"
-        match error["type"]:
-            case "worded":
-                return error["msg"]
-            case "extra_forbidden":
-                return cls.word_unknown_key(str(error["loc"][-1]))
-            case "missing":
-                return "is required."
-            case "value_error":
-                return str(error["ctx"]["error"])
-            case "model_type" | "dict_type":
-                return f"should be a mapping of keys to values, {got}."
-        return f"{error['msg'].removeprefix('Input ')}, {got}."
+        unknown = error["type"] == "extra_forbidden"
+        return cls.word_unknown_key(str(error["loc"][-1])) if unknown else word_error(error)
 
     @classmethod
     def word_unknown_key(cls, key: str) -> str:
@@ -93,9 +103,10 @@ AsNumber = BeforeValidator(_number)
 AnyCase = BeforeValidator(_lower)
 OneOrMore = BeforeValidator(_listed)
 
-Integer = Annotated[int, Field(ge=-(10**15), le=10**15), AsNumber]
-Count = Annotated[int, Field(ge=0, le=10**15), AsNumber]
-PositiveCount = Annotated[int, Field(ge=1, le=10**15), AsNumber]
+# A bound here would override a field's own of the same kind. These use `ge` and `lt`, and fields `gt` and `le`.
+Integer = Annotated[int, Field(ge=-(10**15), lt=10**15), AsNumber]
+Count = Annotated[int, Field(ge=0, lt=10**15), AsNumber]
+PositiveCount = Annotated[int, Field(ge=1, lt=10**15), AsNumber]
 Number = Annotated[float, AsNumber]
 Positive = Annotated[float, Field(gt=0), AsNumber]
 NonNegative = Annotated[float, Field(ge=0), AsNumber]
@@ -105,8 +116,8 @@ Fraction = Annotated[float, Field(ge=0, le=1), AsNumber]
 class Schedule(Section):
     """A value that moves in a straight line, then stays."""
 
-    start: NonNegative
-    end: NonNegative
+    start: NonNegative = Field(description="The value at first.")
+    end: NonNegative = Field(description="The value from `steps` on.")
     steps: PositiveCount = Field(description="Env steps from start to end.")
 
     @classmethod
@@ -123,7 +134,7 @@ def _schedule(value: Any) -> Schedule:
     if isinstance(value, dict | Schedule):
         return Schedule.model_validate(value)
     value = _number(value)
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1e30:
+    if not isinstance(value, numbers.Real) or not 0 <= value <= 1e30:  # type: ignore[operator]
         raise ValueError(f"should be a number from 0 to 1e30, or {{start, end, steps}}, got {reprlib.repr(value)}.")
     return Schedule.constant(float(value))
 
