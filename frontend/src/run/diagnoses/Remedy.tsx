@@ -8,7 +8,7 @@ import { Button } from "../../components/Button";
 import { flattenSettings, formatSetting } from "../../settings";
 
 /** The setting to try, and two ways to try it. */
-export function Remedy({ run, diagnosis: { advice, setting, changes } }: { run: Run; diagnosis: Diagnosis }) {
+export function Remedy({ run, diagnosis: { advice, setting, changes, severity } }: { run: Run; diagnosis: Diagnosis }) {
   const [, navigate] = useLocation();
   const fork = useFork(run);
   const allowed = maySubmit(useAccount().data);
@@ -41,7 +41,8 @@ export function Remedy({ run, diagnosis: { advice, setting, changes } }: { run: 
           >
             <Copy /> {keys.length > 0 ? "Start afresh with it" : "Clone and edit"}
           </Link>
-          {keys.length > 0 && (
+          {/* After a critical fault the newest checkpoint is spoilt too. */}
+          {keys.length > 0 && severity !== "critical" && (
             <Button
               icon={GitFork}
               title="Go on from the newest checkpoint"
