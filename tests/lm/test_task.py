@@ -34,11 +34,17 @@ def read(tmp_path, name, content):
         ("a.csv", CSV),
         ("a.csv", "\ufeff" + CSV.replace("\n", "\r\n") + ",\r\n"),
         ("a.csv", '\n Prompt ;answer;\n"café, ""one""\ntwo";007;\n\nb;2;\n'),
+        ("a.csv", 'prompt, answer\n"café, ""one""\ntwo", 007\nb, 2\n'),
+        ("a.jsonl", json.dumps(ROWS)),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_file_as_people_save_it_gives_the_same_rows(tmp_path, name, content):
     assert [{"prompt": one.prompt} | one.columns for one in read(tmp_path, name, content)] == ROWS
+
+
+def test_a_role_may_be_in_any_case(tmp_path):
+    assert read(tmp_path, "a.jsonl", '{"prompt": [{"role": "User", "content": "a"}]}')[0].prompt == CHAT
 
 
 def test_verls_parquet_and_chat_in_a_csv_cell(tmp_path):
@@ -61,8 +67,11 @@ def test_verls_parquet_and_chat_in_a_csv_cell(tmp_path):
         ("a.csv", CSV.encode("cp1252"), "not UTF-8"),
         ("a.parquet", "junk", "a.parquet: "),
         ("a.xlsx", "", "should end in one of"),
+        ("a.jsonl", LINES + '{"prompt": "x", "prompt": "y"}', "line 3 has the key prompt twice"),
+        ("a.json", '[\n{"prompt": "a"},\n\n{"n": 1,\n"n": 2}]', "begins on line 4 has the key n twice"),
+        ("a.csv", "\nprompt,prompt\na,b", "line 2, the header, has prompt twice"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_bad_file_names_its_row(tmp_path, name, content, message):
     with pytest.raises(SpecError, match=f"dataset: .*{message}"):

@@ -14,7 +14,7 @@ from paceline.spec.sections import Env
 
 
 def registration(settings: Env) -> EnvSpec | None:
-    """Return the registry's entry for an env, after importing what registers it. None if the id is not exact."""
+    """Return the registry's entry for an env, after importing what registers it. None if the id has no version."""
     module, _, name = settings.id.rpartition(":")
     if module:
         importlib.import_module(module)
@@ -22,6 +22,8 @@ def registration(settings: Env) -> EnvSpec | None:
         if importlib.util.find_spec("ale_py") is None:
             raise ImportError("Atari games need the atari extra: pip install '.[atari]' in the checkout.")
         importlib.import_module("ale_py")
+    if name not in gymnasium.registry:
+        name = next((known for known in gymnasium.registry if known.lower() == name.lower()), name)
     return gymnasium.registry.get(name)
 
 
@@ -55,7 +57,7 @@ def build_env(settings: Env, **kwargs: Any) -> gymnasium.Env:
         kwargs["frameskip"] = 1
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*is out of date")
-        env = gymnasium.make(settings.id, **kwargs)
+        env = gymnasium.make(entry.id if (entry := registration(settings)) else settings.id, **kwargs)
     if atari:
         env = AtariPreprocessing(env, frame_skip=frame_skip)
     for wrapper in settings.wrappers:

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,20 +24,52 @@ class Example(NamedTuple):
     """The rest of the row."""
 
 
-def _json_lines(path: Path) -> Numbered:
-    with path.open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                yield from [(f"line {number}", json.loads(line))] if line.strip() else []
-            except json.JSONDecodeError as error:
-                raise ValueError(f"line {number} is not JSON: {error.msg}") from None
+class _RepeatedKey(ValueError):
+    pass
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(row := dict(pairs)) < len(pairs):
+        raise _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return row
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_each_key_once)
+_BETWEEN_ROWS = re.compile(r"[\s,]*")
+
+
+def _json_lines(text: str) -> Numbered:
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            yield from [(f"line {number}", _DECODER.decode(line))] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {number} is not JSON: {error.msg}") from None
+        except _RepeatedKey as key:
+            raise ValueError(f"line {number} has the key {key} twice") from None
+
+
+def _line_of_bad_row(text: str) -> int:
+    """Return the line on which the first row of a JSON list that repeats a key begins."""
+    end = text.index("[") + 1
+    while True:
+        start = next(_BETWEEN_ROWS.finditer(text, end)).end()
+        try:
+            end = _DECODER.raw_decode(text, start)[1]
+        except _RepeatedKey:
+            return text.count("\n", 0, start) + 1
 
 
 def _json(path: Path) -> Numbered:
+    """Read a list of rows, or a row on each line. Hugging Face's to_json writes the second under either ending."""
     text = path.read_text("utf-8-sig")
-    if not text.lstrip().startswith("["):  # Hugging Face's to_json writes lines under this ending too.
-        return _json_lines(path)
-    return ((f"row {number}", row) for number, row in enumerate(json.loads(text), 1))
+    if not text.lstrip().startswith("["):
+        return _json_lines(text)
+    try:
+        return ((f"row {number}", row) for number, row in enumerate(_DECODER.decode(text), 1))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"line {error.lineno} is not JSON: {error.msg}") from None
+    except _RepeatedKey as key:
+        raise ValueError(f"the row that begins on line {_line_of_bad_row(text)} has the key {key} twice") from None
 
 
 def _parquet(path: Path) -> Numbered:
@@ -49,11 +83,15 @@ def _csv(path: Path) -> Numbered:
     text = path.read_bytes().decode("utf-8-sig")
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
     header = next((line for line in text.splitlines() if line.strip()), "")
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=header.count), strict=True)
+    delimiter = max(",;\t", key=header.count)
+    # A space that begins a cell may be meant, as in a completion, unless the header has them too.
+    spaced = f"{delimiter} " in header
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     rows = ((f"line {reader.line_num}", cells) for cells in reader if any(map(str.strip, cells)))
-    names = [name.strip() for name in next(rows, ("", []))[1]]
+    header_place, cells = next(rows, ("", []))
+    names = [name.strip() for name in cells]
     if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise ValueError(f"the header has {repeated[0]} twice")
+        raise ValueError(f"{header_place}, the header, has {repeated[0]} twice")
     for place, cells in rows:
         if any(map(str.strip, cells[len(names) :])):
             raise ValueError(f"{place} has {len(cells)} cells, and the header {len(names)}. Put text in quotes")
@@ -61,7 +99,7 @@ def _csv(path: Path) -> Numbered:
 
 
 _READERS: dict[str, Callable[[Path], Numbered]] = {
-    ".jsonl": _json_lines,
+    ".jsonl": _json,
     ".json": _json,
     ".parquet": _parquet,
     ".csv": _csv,
@@ -99,7 +137,9 @@ def _prompt(value: Any, place: str) -> Prompt:
                 raise ValueError(f"{place} looks like chat messages, but is not JSON") from None
     if isinstance(value, list):
         value = [_joined(message, place) for message in value]
-    if _is_chat(value) or (isinstance(value, str) and value.strip()):
+    if _is_chat(value):  # Chat templates know roles only in lower case, and may drop other messages.
+        return [message | {"role": message["role"].strip().lower()} for message in value]
+    if isinstance(value, str) and value.strip():
         return value
     raise ValueError(f"{place} needs a prompt: text, or a list of messages with role and content")
 
@@ -122,5 +162,5 @@ def read_examples(path: Path, prompt_column: str, field: str) -> list[Example]:
     except (OSError, ValueError, RecursionError, csv.Error) as error:
         raise SpecError.at(field, f"{path.name}: {getattr(error, 'strerror', None) or error}.") from None
     if not examples:
-        raise SpecError.at(field, f"{path.name} has no rows.")
+        raise SpecError.at(field, f"{path.name} has no rows. They should begin on line 1, or under the header.")
     return examples

@@ -20,7 +20,7 @@ from pydantic_core import to_jsonable_python
 
 from paceline.spec import sweeps
 from paceline.spec.defaults import GRPO_BUDGET, GRPO_DEFAULTS, PROFILES, Profile
-from paceline.spec.documents import read_file, with_values
+from paceline.spec.documents import read_file, with_lower_case_keys, with_values
 from paceline.spec.errors import Problem, SpecError
 from paceline.spec.fields import AnyCase, Count, OneOrMore, PositiveCount, Section, suggest
 from paceline.spec.language import Dataset, GRPOParams, HeldOutEvaluation, Lora, Reward
@@ -41,7 +41,7 @@ from paceline.spec.sections import (
 )
 
 ALGORITHMS = [*PROFILES, GRPOParams.algorithm]
-Seed = Annotated[Count, Field(lt=2**32)]
+Seed = Annotated[Count, Field(le=2**32 - 1)]
 
 
 def _switch(value: Any) -> Any:
@@ -82,7 +82,7 @@ class BaseSpec(Section):
     sweep: dict[str, sweeps.Axis] = Field(
         {}, max_length=64, description="For each dotted key, a list of values for a grid, or a distribution."
     )
-    search: sweeps.Search = sweeps.Search.model_construct()
+    search: sweeps.Search = Field(sweeps.Search.model_construct(), description="Random search and early stopping.")
 
     _source: dict[str, Any] = PrivateAttr()
     _folder: Path | None = PrivateAttr(None)
@@ -149,14 +149,14 @@ class BaseSpec(Section):
 class Spec(BaseSpec):
     """An agent in an env."""
 
-    env: Env = Field(description="A Gymnasium id, or module:id to import the module that registers it.")
+    env: Env = Field(description="What is played. A Gymnasium id alone will do.")
     num_envs: PositiveCount = Field(1, le=65_536, description="Copies of the env in each rollout worker.")
     network: Network = Field(Network.model_construct(), description="The layers of the policy and its critics.")
     normalize: Normalize = Field(Normalize.model_construct(), description="What is scaled by running statistics.")
     params: SerializeAsAny[AgentParams] = Field({}, validate_default=True, description="The algorithm's own settings.")
     buffer: Buffer | None = Field(None, description="For the algorithms that learn from one.")
     evaluation: Evaluation = Field(Evaluation.model_construct(), description="Greedy episodes during training.")
-    parts: Parts = Field(Parts.model_construct(), description="Your own classes, in place of the algorithm's.")
+    parts: Parts = Field(Parts.model_construct(), description="An algorithm of your own, built on this one.")
 
     @field_validator("params", mode="plain", json_schema_input_type=dict[str, Any])
     @classmethod
@@ -181,10 +181,6 @@ class Spec(BaseSpec):
     def custom_networks(self) -> bool:
         """Whether the policy cannot be built without the user's code."""
         return bool(self.network.encoder or self.parts.model)
-
-    @property
-    def names_modules(self) -> bool:
-        return bool(self.module_references())
 
     def customs(self) -> dict[str, Custom]:
         """Return the user's own parts, by dotted path."""
@@ -261,10 +257,6 @@ class LanguageSpec(BaseSpec):
     def score_metric(self) -> str:
         return "eval/reward_mean" if self.evaluation.every_steps else "reward/mean"
 
-    @property
-    def names_modules(self) -> bool:
-        return bool(self.module_references())
-
     def customs(self) -> dict[str, Custom]:
         return self.buffer.customs()
 
@@ -311,6 +303,7 @@ def parse_spec(document: Mapping[str, Any], folder: Path | None = None) -> AnySp
     """Check a spec and fill in its defaults. Paths in it are taken from `folder`, if one is given."""
     if not isinstance(document, Mapping):
         raise SpecError.at("", f"A spec is a mapping with algorithm and env, got {reprlib.repr(document)}.")
+    document = with_lower_case_keys(document)
     name = _canonical(document.get("algorithm"))
     merged, problems = _with_defaults(document, name), []
     own_feed = isinstance(parts := merged.get("parts"), Mapping) and parts.get("feed")

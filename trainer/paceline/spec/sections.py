@@ -28,9 +28,9 @@ def _as_json(value: Any) -> Any:
 class Importable(Section):
     """Something named by `id`. The id alone may stand for the whole mapping."""
 
-    id: str = Field(min_length=1, max_length=500, description="Its name.")
+    id: str = Field(min_length=1, max_length=500, description="As module:Class.")
     kwargs: Annotated[dict[str, JsonValue], BeforeValidator(_as_json)] = Field(
-        {}, description="Keyword arguments for its constructor."
+        {}, description="Keyword arguments for it."
     )
 
     @model_validator(mode="before")
