@@ -1,6 +1,7 @@
 """Admission, and what users do to runs, on the database alone."""
 
 import pytest
+from django.contrib.auth.models import Permission, User
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -159,3 +160,20 @@ def test_deleting_takes_the_files_and_the_last_run_takes_the_datasets(run, djang
     with django_capture_on_commit_callbacks(execute=True):
         run.remove()
     assert not any(folder.exists() for folder in folders) and not Experiment.objects.exists()
+
+
+def test_the_admins_actions_change_only_what_is_the_staff_members_own(queue_run, make_user, browser_of, owner):
+    run, staff = queue_run(), make_user("staff")
+    User.objects.filter(pk=staff.pk).update(is_staff=True)
+    staff.user_permissions.add(Permission.objects.get(codename="view_run"))
+    seen = []
+    for user, action in ((staff, "cancel"), (owner, "pause"), (owner, "cancel"), (owner, "pause")):
+        form = {"action": action, "_selected_action": run.pk}
+        page = browser_of(user).post("/admin/experiments/run/", form, follow=True)
+        seen.append((reread(run).status, [str(message) for message in page.context["messages"]]))
+    assert seen == [
+        ("queued", [f"Run {run.pk} is not yours to cancel."]),
+        ("paused", []),
+        ("cancelled", []),
+        ("cancelled", [f"Run {run.pk}: This run is cancelled, so it cannot be paused."]),
+    ]

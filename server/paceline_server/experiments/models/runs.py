@@ -245,7 +245,7 @@ class Run(models.Model):
         seq = self.checkpoint.get("seq", 0)
         fields = records.rewind(self, seq)
         columns = read_columns(self, list(self.worker_totals), 1, seq) if self.worker_totals else {}
-        totals = {name: float(np.nansum(entries["value"])) for name, entries in columns.items()}
+        totals = {name: float(np.nansum(columns[name]["value"])) for name in self.worker_totals if name in columns}
         self.change({}, **fields, worker_totals=totals)
 
     def finish(self, status: Status, reason: str = "") -> None:
