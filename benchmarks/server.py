@@ -38,9 +38,9 @@ def fetching(server: Server, url: str) -> Callable[[], dict]:
     return lambda: server.api.get(url).raise_for_status().json()
 
 
-def start(server: Server) -> int:
+def start(server: Server, options: argparse.Namespace) -> int:
     """Submit a run, and return its id once its first report has come through a socket."""
-    run_id = server.submit(SPEC)
+    run_id = server.submit(SPEC | ({"compile": False} if options.eager else {}))
     url = f"{server.url.replace('http', 'ws', 1)}/ws/runs/{run_id}/"
     with connect(url, additional_headers=server.headers, proxy=None) as socket:
         while (message := json.loads(socket.recv(120)))["type"] != "reports":
@@ -61,13 +61,13 @@ def starting(server: Server, options: argparse.Namespace) -> None:
     times = []
     for _ in range(options.repeats + 1):  # The first fills the compile cache.
         time.sleep(IDLE_SECONDS)
-        times.append(milliseconds(lambda: start(server)))
+        times.append(milliseconds(lambda: start(server, options)))
         cancel_all(server)
     row("Submission to first report, on a warm, idle server", spread(times[1:]), "2,000")
 
 
 def watching(server: Server, options: argparse.Namespace) -> None:
-    everyone, browser = delays(server, start(server), options.watchers, options.seconds)
+    everyone, browser = delays(server, start(server, options), options.watchers, options.seconds)
     cancel_all(server)
     for whom, own in ((f"each of {options.watchers} watchers", everyone), ("the one in Chromium", browser)):
         middle, high = 1000 * np.percentile(own, [50, 95])
@@ -114,6 +114,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks server", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--eager", action="store_true", help="train without compiling")
     parser.add_argument("--watchers", type=int, default=100)
     parser.add_argument("--seconds", type=float, default=15, help="how long they watch")
     parser.add_argument("--runs", type=int, default=10_000)

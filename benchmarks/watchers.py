@@ -34,6 +34,7 @@ def delays(server: Server, run_id: int, watchers: int, seconds: float) -> tuple[
         page.evaluate(_WATCH_IN_BROWSER, url)
         watching = _watch(url, server.headers, watchers - 1, reports, seconds)
         made, others = threads.submit(asyncio.run, watching).result()  # Playwright has this thread's loop.
+        eventually(lambda: page.evaluate("arrivals.at(-1)[0]") >= max(made))
         in_browser = dict(page.evaluate("arrivals"))
     # A report that a watcher missed is a KeyError.
     *rest, own = ([arrivals[seq] - made[seq] for seq in made] for arrivals in (*others, in_browser))
@@ -52,7 +53,7 @@ async def _watch(
     listening = asyncio.gather(*map(listen, sockets, arrivals))
     await asyncio.sleep(SETTLE_SECONDS)
     made = await _made(reports, seconds)
-    await asyncio.sleep(SETTLE_SECONDS)
+    await asyncio.to_thread(eventually, lambda: all(max(made) in own for own in arrivals))
     await asyncio.gather(listening, *(socket.close() for socket in sockets))
     return made, arrivals
 

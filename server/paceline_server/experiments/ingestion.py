@@ -42,7 +42,7 @@ def ingest(run: Run, batch: Sequence[events.Event]) -> bool:
                 env_steps = fields.get("env_steps", run.env_steps)
                 buffers.append(BufferSnapshot(run=run, seq=event.seq, env_steps=env_steps, stats=_as_json(event)))
             case events.Checkpoint():
-                fields["checkpoint"] = event.model_dump() | {"worker_totals": dict(totals)}
+                fields["checkpoint"] = event.model_dump()
                 if event.seq > run.checkpoint.get("seq", 0):
                     fields["losses"] = 0
             case events.Result():
