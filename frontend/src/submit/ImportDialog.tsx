@@ -1,5 +1,6 @@
 import { useState } from "react";
 
+import { problemsOf } from "../api/client";
 import { Dialog } from "../components/Dialog";
 import { Field } from "../components/Field";
 import { formatKey } from "../format";
@@ -14,6 +15,10 @@ export function ImportDialog({ onUse, onClose }: { onUse: (text: string) => void
   const [request, setRequest] = useState<ImportRequest>({ text: "", env: "", algorithm: "", drop_unsupported: false });
   const [unreadable, setUnreadable] = useState<Error>();
   const result = translate.data;
+  const problems = translate.error ? problemsOf(translate.error) : [];
+  // The server names a missing choice by the command line's option.
+  const problemsAt = (option: string) => problems.filter(({ path }) => path === option).map(({ message }) => message);
+  const besideFields = problems.every(({ path }) => path.startsWith("--"));
 
   function change(changes: Partial<ImportRequest>) {
     setRequest({ ...request, ...changes });
@@ -26,7 +31,7 @@ export function ImportDialog({ onUse, onClose }: { onUse: (text: string) => void
       title="Import from rl-zoo or RLlib"
       wide
       onClose={onClose}
-      error={unreadable ?? translate.error}
+      error={unreadable ?? (besideFields ? null : translate.error)}
       action={
         result
           ? { label: "Use this spec", run: () => onUse(result.yaml) }
@@ -49,12 +54,16 @@ export function ImportDialog({ onUse, onClose }: { onUse: (text: string) => void
         <OpenFileButton onOpen={(text, filename) => change({ text, filename })} onError={setUnreadable} />
       </div>
       <div className="fields">
-        <Field label="Environment" help="Which entry to take, if the file has several.">
+        <Field label="Environment" problems={problemsAt("--env")} help="Which entry to take, if the file has several.">
           {(control) => (
             <input {...control} value={request.env ?? ""} onChange={(event) => change({ env: event.target.value })} />
           )}
         </Field>
-        <Field label="Algorithm" help="For rl-zoo, which names it only in the file's name.">
+        <Field
+          label="Algorithm"
+          problems={problemsAt("--algorithm")}
+          help="For rl-zoo, which names it only in the file's name."
+        >
           {(control) => (
             <input
               {...control}

@@ -1,4 +1,4 @@
-import { stringify } from "yaml";
+import { isScalar, stringify, visit } from "yaml";
 
 import type { Catalog, Run } from "../api/types";
 import { formatSetting, parseSetting } from "../settings";
@@ -21,5 +21,6 @@ export function cloneOf(run: Run, catalog: Catalog, changes: string): string {
   for (const [path, value] of Object.entries(Object(parseSetting(changes)))) {
     setNode(spec, path.split("."), nodeOf(formatSetting(value)));
   }
+  visit(spec, { Seq: (_, list) => void (list.flow = list.items.every(isScalar)) });
   return printSpec(spec);
 }

@@ -45,10 +45,14 @@ export function canonicalAlgorithm(catalog: Catalog, spelling: string): string |
 
 export function settingsOf(catalog: Catalog, algorithm: string | undefined): Setting[] {
   const root = catalog.spec_schema as unknown as SpecSchema;
-  if (algorithm && isLanguage(algorithm)) return walk(root.grpo, root.grpo.$defs ?? {}, [], root.grpo.defaults);
+  if (algorithm && isLanguage(algorithm))
+    return walk(root.grpo, root.grpo.$defs ?? {}, [], { ...root.grpo.defaults, algorithm: undefined });
   const own = root.algorithms[algorithm ?? ""];
   const schema = { properties: { ...root.properties, params: own?.params ?? { properties: {} } } };
-  const settings = walk(schema, { ...root.$defs, ...own?.params.$defs }, [], own?.defaults);
+  const settings = walk(schema, { ...root.$defs, ...own?.params.$defs }, [], {
+    ...own?.defaults,
+    algorithm: undefined,
+  });
   return settings.filter(({ keys }) => keys[0] !== "buffer" || own?.defaults.buffer);
 }
 

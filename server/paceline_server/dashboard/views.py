@@ -1,4 +1,3 @@
-from functools import cache
 from pathlib import Path
 
 from django.contrib.staticfiles import finders
@@ -16,23 +15,18 @@ from paceline.spec.experiment import ALGORITHMS
 from paceline.spec.metrics import METRICS
 from paceline_server.dashboard.catalog import examples
 
-
-@cache
-def _index() -> bytes | None:
-    """Read the page once: WhiteNoise lists files at the start, and would not find those that a later build names."""
-    file = finders.find("dashboard/index.html")
-    return Path(file).read_bytes() if file else None
+# Read at the start, when WhiteNoise lists its files: it would not find those that a later build names.
+_INDEX = Path(file).read_bytes() if (file := finders.find("dashboard/index.html")) else None
 
 
 @require_safe
 @never_cache
 def page(request: HttpRequest, **route: object) -> HttpResponse:
     """Serve the dashboard, which draws the route itself. It holds no data, so it needs no login."""
-    index = _index()
-    if index is None:
+    if _INDEX is None:
         advice = "The dashboard is not built. Run `make setup` in the checkout, and start the server again."
         return HttpResponse(advice, content_type="text/plain", status=status.HTTP_503_SERVICE_UNAVAILABLE)
-    return HttpResponse(index if request.user.is_authenticated else index.replace(b"<html", b"<html data-signed-out"))
+    return HttpResponse(_INDEX if request.user.is_authenticated else _INDEX.replace(b"<html", b"<html data-signed-out"))
 
 
 class ExampleSerializer(serializers.Serializer):
