@@ -106,6 +106,14 @@ def test_a_grid_may_be_over_envs_or_inside_their_config():
     assert [(run.env.id[0], run.env.kwargs["g"]) for run in runs] == [("P", 1), ("P", 2), ("A", 1), ("A", 2)]
 
 
+def test_a_grid_may_stand_for_a_whole_section():
+    models = "{fcnet_hiddens: [4]}, {fcnet_activation: relu, mystery: 1}"
+    imported = experiment("PPO", f"model: {{grid_search: [{models}]}}", drop_unsupported=True)
+    networks = [(run.network.hidden, run.network.activation) for run in parse_spec(imported.spec).runs()]
+    assert networks == [([4], "tanh"), ([256, 256], "relu")]
+    assert [line.fate for line in imported.account[2:]] == [Fate.MAPPED, Fate.MAPPED, Fate.UNSUPPORTED]
+
+
 def test_a_grid_that_no_sweep_can_give_is_refused_or_keeps_its_first_value():
     config = "num_workers: {grid_search: [1, 2]}, lr: {grid_search: [0.1, 0.2]}"
     with pytest.raises(SpecError, match=r"config\.num_workers: unsupported"):
@@ -133,8 +141,10 @@ def test_env_and_algorithm_pick_one_of_several_experiments():
         ("PPO", "lr: fast", "config.lr: should be a valid number"),
         ("PPO", "lr: {grid_search: []}", "config.lr: should be {grid_search"),
         ("PPO", f"lr: &a {{grid_search: {[*range(99)]}}}, gamma: *a, lambda: *a", "970299 runs, and the limit is 256"),
+        ("PPO", ", ".join(f"k{i}: 1" for i in range(300)), "302 keys, and the limit is 200"),
         ("MARWIL", "", "run: 'MARWIL' is not here"),
     ],
+    ids=range(10),
 )
 def test_bad_input_is_named(run, config, message):
     with pytest.raises(SpecError, match=message):

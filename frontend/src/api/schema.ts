@@ -732,7 +732,7 @@ export interface components {
             middleware: components["schemas"]["MiddlewareStats"][];
             /**
              * Top Rows
-             * @description Highest priority first. Empty if the buffer has no priorities.
+             * @description Highest priority first. Empty until any row has one of its own.
              */
             top_rows: components["schemas"]["TopRow"][];
         };

@@ -1,10 +1,11 @@
 """A spec in the making, which keeps track of what became of each of another tool's keys."""
 
+import fnmatch
 import json
+import re
 import reprlib
 from collections.abc import Collection, Iterator, Mapping
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from paceline.spec import Problem, SpecError, parse_spec
 from paceline.spec.fields import nearest, word_error
+
+MAX_KEYS = 200
 
 
 class Fate(StrEnum):
@@ -33,10 +36,10 @@ class Given(NamedTuple):
 
 
 def flatten(mapping: Mapping[Any, Any], sections: Collection[str], within: str = "") -> Iterator[Given]:
-    """Yield a mapping's values by dotted path. Only the mappings at `sections` are opened."""
+    """Yield a mapping's values by dotted path. The mappings at `sections` are opened, unless they are grids."""
     for key, value in mapping.items():
         path = f"{within}{key}".strip()
-        if path.lower() in sections and isinstance(value, dict | None):
+        if path.lower() in sections and isinstance(value, dict | None) and "grid_search" not in (value or {}):
             yield from flatten(value or {}, sections, f"{path}.")
         else:
             yield Given(path, value)
@@ -56,6 +59,11 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
+@cache
+def _matcher(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns.split())))
+
+
 def tidy(number: float) -> float:
     """Round a number that was worked out, so that 0.2 * 0.2 is written as 0.04."""
     return float(f"{number:.6g}")
@@ -71,6 +79,8 @@ class Draft:
     def __init__(
         self, peer: str, given: list[Given], defaults: Mapping[str, Any], aliases: Mapping[str, str] | None = None
     ) -> None:
+        if len(given) > MAX_KEYS:
+            raise SpecError.at("", f"The entry has {len(given)} keys, and the limit is {MAX_KEYS}.")
         self.peer, self.defaults = peer, dict(defaults)
         self.values: dict[str, Any] = {}
         self.sources: dict[str, tuple[str, ...]] = {}
@@ -125,7 +135,7 @@ class Draft:
     def ignore(self, why: str, patterns: str) -> None:
         """Count the keys that match any of these words as without effect, unless they have a fate already."""
         for key in self.given.keys() - self.fates.keys():
-            if any(fnmatchcase(key, pattern) for pattern in patterns.split()):
+            if _matcher(patterns).match(key):
                 self.fates[key] = Fate.NO_EFFECT, why
 
     def refuse(self, why: str, *keys: str) -> None:
@@ -150,6 +160,15 @@ class Draft:
             self.refuse(f"{reprlib.repr(name)} has no counterpart. These have: {', '.join(choices)}", key)
             name = str(self.defaults[key])
         return known[name.lower()]
+
+    def include(self, other: "Draft") -> None:
+        """Take in the keys of another point of a grid. One that is unsupported at any point is unsupported."""
+        for key, one in other.given.items():
+            fate = other.fates.get(key)
+            if fate and (key not in self.given or fate[0] is Fate.UNSUPPORTED):
+                self.fates[key] = fate
+            self.given.setdefault(key, one)
+        self._spellings |= other._spellings
 
     def account(self) -> list[Line]:
         def unknown(key: str) -> tuple[Fate, str]:

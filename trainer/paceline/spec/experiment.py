@@ -19,12 +19,13 @@ from pydantic import (
 from pydantic_core import to_jsonable_python
 
 from paceline.spec import sweeps
+from paceline.spec.conflicts import agent_conflicts, language_conflicts
 from paceline.spec.defaults import GRPO_BUDGET, GRPO_DEFAULTS, PROFILES, Profile
 from paceline.spec.documents import read_file, with_lower_case_keys, with_values
 from paceline.spec.errors import Problem, SpecError
 from paceline.spec.fields import AnyCase, Count, OneOrMore, PositiveCount, Section, suggest
 from paceline.spec.language import Dataset, GRPOParams, HeldOutEvaluation, Lora, Reward
-from paceline.spec.params import AgentParams, OnPolicyParams, PolicyGradientParams, QParams
+from paceline.spec.params import AgentParams
 from paceline.spec.recipes import DispatchSetting
 from paceline.spec.sections import (
     Buffer,
@@ -194,31 +195,7 @@ class Spec(BaseSpec):
         return env + wrappers + [(path, part.id) for path, part in self.customs().items()]
 
     def conflicts(self) -> list[Problem]:
-        problems, algorithm, params = super().conflicts(), self.algorithm, self.params
-        if not self.evaluation.every_steps and dict(self.evaluation) != dict(Evaluation.model_construct()):
-            problems.append(Problem("evaluation.every_steps", "is required: without it nothing is evaluated."))
-        if self.profile.asynchronous and self.workers.rollout == 0:
-            problems.append(Problem("workers.rollout", f"{algorithm} is asynchronous, and needs at least 1."))
-        if self.profile.asynchronous and self.workers.learners > 1:
-            problems.append(Problem("workers.learners", f"{algorithm} is asynchronous, and has one learner."))
-        if self.network.memory and not isinstance(params, OnPolicyParams):
-            recurrent = [name for name, profile in PROFILES.items() if issubclass(profile.params, OnPolicyParams)]
-            problems.append(
-                Problem("network.memory", f"{algorithm} has no recurrent form. Try {', '.join(recurrent)}.")
-            )
-        if self.network.shared_hidden and not isinstance(params, OnPolicyParams):
-            problems.append(Problem("network.shared_hidden", f"{algorithm} shares no layers. List them under hidden."))
-        if self.network.critic_hidden is not None and isinstance(params, QParams):
-            problems.append(Problem("network.critic_hidden", f"{algorithm} has one network, which hidden describes."))
-        if self.network.memory and isinstance(params, PolicyGradientParams):
-            rollout, sequence = params.rollout_length, params.sequence_length
-            if rollout > sequence and rollout % sequence:
-                problems.append(
-                    Problem("params.sequence_length", f"{sequence} does not divide rollout_length {rollout}.")
-                )
-        if self.buffer and isinstance(params, OnPolicyParams) and self.buffer.uses("priority"):
-            problems.append(Problem("buffer.middleware", f"{algorithm} has no TD errors for priority to go by."))
-        return problems
+        return super().conflicts() + agent_conflicts(self)
 
 
 class LanguageSpec(BaseSpec):
@@ -265,15 +242,7 @@ class LanguageSpec(BaseSpec):
         return rewards + [(path, part.id) for path, part in self.customs().items()]
 
     def conflicts(self) -> list[Problem]:
-        problems, size, prompts = super().conflicts(), self.buffer.size, self.params.prompts_per_step
-        if self.buffer.uses("priority"):
-            problems.append(Problem("buffer.middleware", "grpo has no TD errors for priority to go by."))
-        asked = self.dataset.held_out or dict(self.evaluation) != dict(HeldOutEvaluation.model_construct())
-        if asked and not self.evaluation.every_steps:
-            problems.append(Problem("evaluation.every_steps", "is required: without it nothing is evaluated."))
-        if size < prompts:
-            problems.append(Problem("buffer.size", f"holds {size} groups, and one step makes {prompts}."))
-        return problems
+        return super().conflicts() + language_conflicts(self)
 
     def paths_from(self, folder: Path) -> dict[str, Any]:
         files = {name: (folder / path.expanduser()).resolve() for name, path in self.dataset if isinstance(path, Path)}

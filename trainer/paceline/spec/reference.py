@@ -35,7 +35,7 @@ def _kind(field: Schema, definitions: Schema) -> str:
             return ", ".join(map(_code, words))
         named = {"Schedule": "schedule", "Custom": "`{id, kwargs}`"}.get(option.get("title", ""))
         limit = f" up to {most:,}" if (most := option.get("maximum", option.get("le"))) else ""
-        return named or _KINDS.get(option["type"], option["type"]) + limit
+        return named or _KINDS.get(option["type"], "number") + limit
 
     return ", ".join(map(word, _options(field, definitions)))
 

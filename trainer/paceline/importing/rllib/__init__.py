@@ -15,8 +15,7 @@ from paceline.importing.rllib.replay import write_replay
 from paceline.importing.rllib.running import write_running, write_stop
 from paceline.spec import SpecError
 
-Experiments = dict[str, dict[str, Given]]
-"""Each experiment's values, by their path in lower case."""
+Experiments = dict[str, list[Given]]
 
 
 def experiments_in(document: Any) -> Experiments:
@@ -26,11 +25,15 @@ def experiments_in(document: Any) -> Experiments:
         return isinstance(value, dict) and any(str(key).lower() in ("run", "config") for key in value)
 
     named = {"": document} if is_experiment(document) else document if isinstance(document, dict) else {}
-    return {
-        str(name): {one.spelling.lower(): one for one in flatten(experiment, SECTIONS)}
-        for name, experiment in named.items()
-        if is_experiment(experiment)
-    }
+    return {str(name): list(flatten(one, SECTIONS)) for name, one in named.items() if is_experiment(one)}
+
+
+def _is(key: str, one: Given) -> bool:
+    return one.spelling.lower() in (key, f"config.{key}")
+
+
+def _find(key: str, given: list[Given]) -> Any:
+    return next((one.value for one in given if _is(key, one)), None)
 
 
 def _ours(run: object) -> str | None:
@@ -39,8 +42,7 @@ def _ours(run: object) -> str | None:
 
 def _pick(experiments: Experiments, env: str | None, algorithm: str | None) -> str:
     def value(name: str, key: str) -> Any:
-        one = experiments[name].get(key) or experiments[name].get(f"config.{key}")
-        return one.value if one else None
+        return _find(key, experiments[name])
 
     names = list(experiments)
     if algorithm:
@@ -56,7 +58,8 @@ def _pick(experiments: Experiments, env: str | None, algorithm: str | None) -> s
 
 
 def _translate_point(name: str, given: list[Given]) -> Draft:
-    run = next((one.value for one in given if one.spelling.lower() == "run"), None)
+    given = [one for spelling, value in given for one in flatten({spelling: value}, SECTIONS)]  # Those that were grids.
+    run = _find("run", given)
     if (algorithm := _ours(run)) is None:
         cause = "is missing, so --algorithm is required" if run is None else f"{reprlib.repr(run)} is not here"
         raise SpecError.at("run", f"{cause}. The algorithms are {', '.join(DEFAULTS)}.")
@@ -79,9 +82,7 @@ def translate(experiments: Experiments, env: str | None, algorithm: str | None) 
     name = _pick(experiments, env, algorithm)
     given = experiments[name]
     if env:
-        given = {"env": Given("env", env)} | {
-            key: one for key, one in given.items() if key not in ("env", "config.env")
-        }
-    if algorithm and "run" not in given:
-        given = {"run": Given("run", algorithm)} | given
-    return over_grid(list(given.values()), partial(_translate_point, name))
+        given = [Given("env", env), *(one for one in given if not _is("env", one))]
+    if algorithm and _find("run", given) is None:
+        given = [Given("run", algorithm), *(one for one in given if not _is("run", one))]
+    return over_grid(given, partial(_translate_point, name))

@@ -29,15 +29,15 @@ def _choices(path: str, value: Any) -> list[Any]:
             raise SpecError.at(path, "should be {grid_search: [...]}, with at least one value.")
         return value["grid_search"]
     if isinstance(value, dict):
-        inner = _product({f"{path}.{key}": item for key, item in value.items()})
+        inner = _product((f"{path}.{key}", item) for key, item in value.items())
         return [dict(zip(value, point, strict=True)) for point in inner]
     if isinstance(value, list):
-        return [list(point) for point in _product({f"{path}.{i}": item for i, item in enumerate(value)})]
+        return [list(point) for point in _product((f"{path}.{i}", item) for i, item in enumerate(value))]
     return [value]
 
 
-def _product(values: Values) -> list[tuple[Any, ...]]:
-    choices = [_choices(path, value) for path, value in values.items()]
+def _product(values: Iterable[tuple[str, Any]]) -> list[tuple[Any, ...]]:
+    choices = [_choices(path, value) for path, value in values]
     if (count := math.prod(map(len, choices))) > MAX_RUNS:
         raise SpecError.at("grid_search", f"makes {count} runs, and the limit is {MAX_RUNS}.")
     return list(itertools.product(*choices))
@@ -91,24 +91,23 @@ def _write_sweep(draft: Draft, sweep: dict[str, list[Any]], keys: list[str]) -> 
 
 def over_grid(given: list[Given], translate: Callable[[list[Given]], Draft]) -> Draft:
     """Return one draft for all the points of the grid, if there is one."""
-    grid = _product(dict(given))
+    grid = _product(given)
     drafts = [translate([Given(one.spelling, x) for one, x in zip(given, point, strict=True)]) for point in grid]
-    draft, spellings = drafts[0], [one.spelling for one in given]
-    varied = [spelling for i, spelling in enumerate(spellings) if any(point[i] != grid[0][i] for point in grid)]
-    keys = [key for key, one in draft.given.items() if one.spelling in varied]
+    draft, first = drafts[0], grid[0]
     for other in drafts[1:]:
-        draft.fates |= {key: fate for key, fate in other.fates.items() if fate[0] is Fate.UNSUPPORTED}
+        draft.include(other)
+    varied = [i for i in range(len(given)) if any(point[i] != first[i] for point in grid)]
 
-    # Take in one key after another. One that cannot be swept together with those before keeps its first value.
+    def keys_at(i: int) -> list[str]:
+        return [key for key, one in draft.given.items() if f"{one.spelling}.".startswith(f"{given[i].spelling}.")]
+
+    # Take in one grid after another. One that cannot be swept together with those before keeps its first value.
     held, sweep = set(varied), {}
-    for key, spelling in ((key, draft.given[key].spelling) for key in keys):
-        fixed = [spellings.index(other) for other in held - {spelling}]
-        free = [
-            one.values for one, point in zip(drafts, grid, strict=True) if all(point[i] == grid[0][i] for i in fixed)
-        ]
-        if (found := _as_sweep(free)) is None:
-            draft.refuse("its values change several sections of a spec at once, so only the first can be kept", key)
+    for i in varied:
+        free = [all(point[other] == first[other] for other in held - {i}) for point in grid]
+        if (found := _as_sweep([one.values for one in itertools.compress(drafts, free)])) is None:
+            draft.refuse("its values change several sections at once, so only the first can be kept", *keys_at(i))
         else:
-            held, sweep = held - {spelling}, found
-    _write_sweep(draft, sweep, keys)
+            held, sweep = held - {i}, found
+    _write_sweep(draft, sweep, [key for i in varied for key in keys_at(i)])
     return draft

@@ -55,13 +55,15 @@ def _entry_for(entries: Entries, env: str | None) -> tuple[str, str]:
         if len(ids) != 1:
             raise SpecError.at("--env", f"is required. The file has entries for {', '.join(entries)}.")
         return ids[0], ids[0]
+    if env in _SHARED:
+        raise SpecError.at("--env", f"should be an env's id. The entry {env} is taken for one that has none.")
     exact = [name for name in ids if name.lower() == env.lower()]
     related = [name for name in ids if without_version(name) == without_version(env)]
     if exact or related:
         return (exact or related)[0], (exact or [env])[0]
     shared = "atari" if is_atari(env) else "default"
     misspelt = shared == "default" and nearest(env, ids) and not working_versions(env)
-    if shared not in entries or misspelt or env in _SHARED:
+    if shared not in entries or misspelt:
         raise SpecError.at("--env", f"the file has no entry for {reprlib.repr(env)}. {suggest(env, ids)}")
     return shared, env
 
