@@ -65,7 +65,7 @@ def test_the_examples_run_in_order(page, request, tmp_path, monkeypatch):
         monkeypatch.setenv("PACELINE_DATA_DIR", str(server.folder))
         monkeypatch.setenv("TOKEN", server.headers["Authorization"].split()[1])
     for block in page.blocks:
-        text, place = block.text.replace(USUAL_URL, url), f"{page.path}:{block.line}"
+        text, place = block.text.replace(USUAL_URL, url).replace(".venv/bin/", ""), f"{page.path}:{block.line}"
         if block.file:
             Path(block.file).parent.mkdir(parents=True, exist_ok=True)
             Path(block.file).write_text(text)

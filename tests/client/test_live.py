@@ -88,3 +88,15 @@ def test_the_identity_route_gives_a_proof_and_not_the_token(server):
     replies = [httpx.get(f"{server.url}/identity?challenge={one}", trust_env=False).text for one in "ab"]
     assert replies[0] != replies[1]
     assert paceline.discovery.LocalServer.read(server.folder).token not in "".join(replies)
+
+
+@pytest.mark.slow
+def test_a_language_models_data_goes_up_and_its_weights_come_down(client, grpo, tmp_path):
+    from transformers import AutoModelForCausalLM
+
+    run = client.submit(grpo(stop={"iterations": 1})).wait()
+    assert run.status == "succeeded", run.reason
+    assert AutoModelForCausalLM.from_pretrained(run.download(tmp_path / "got") / "model").config.model_type == "llama"
+    assert not (tmp_path / "got/state.safetensors").exists()
+    with pytest.raises(ServerError, match="language model"):
+        run.export(tmp_path / "policy.onnx")

@@ -193,12 +193,22 @@ def _announce(queued: list["Run"], as_json: bool, watch: bool, tags: list[str] |
         print(json.dumps({"id": queued[0].experiment, "runs": [run.fields for run in queued]}), flush=True)
     else:
         print(*(f"{text.headline(run.fields)}  {run.url}" for run in queued), sep="\n", flush=True)
-    for run in queued if tags else ():
-        run.update(tags=tags)
+    if tags:
+        _label(queued, [tag for given in tags for tag in given.split(",")])
     if watch:
         from paceline.cli.watching import follow
 
         follow(queued, as_json)
+
+
+def _label(queued: list["Run"], tags: list[str]) -> None:
+    from paceline.spec import SpecError
+
+    try:
+        for run in queued:
+            run.update(tags=tags)
+    except SpecError as error:  # Not status 2, after which a script would submit again.
+        print(f"Queued without tags. {error}", file=sys.stderr)
 
 
 def _change(chosen: list["Run"], change: Callable[["Run"], object], as_json: bool) -> None:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from paceline.envs.spaces import Actions, Leaf
+from paceline.nets.backend import Array
 from paceline.nets.torch_backend import TorchBackend
 from paceline.nets.weights import Weights
 from paceline.policy import Policy
@@ -66,7 +67,8 @@ class PolicyModule(torch.nn.Module):
         observation, *memory = self._example
         for tensor in [*(_at(observation, leaf.path) for leaf in self._observations.leaves), *memory]:
             shapes[tensor] = batch
-        program = torch.export.export(self.eval(), self._example, dynamic_shapes=shapes)
+        free = shapes.dynamic_shapes(self, self._example)
+        program = torch.export.export(self.eval(), self._example, dynamic_shapes=free)
         for node in list(program.graph.nodes):
             node.meta.pop("stack_trace", None)  # It holds this machine's paths.
             if node.target is torch.ops.aten._assert_tensor_metadata.default:
@@ -113,7 +115,7 @@ def _encode(leaf: Leaf, values: Tensor) -> Tensor:
     return torch.cat([columns[:, i : i + 1] == torch.arange(start, start + n) for i, (start, n) in spans], -1).float()
 
 
-def _decode(space: Actions, actions: Tensor) -> Tensor:
+def _decode(space: Actions, actions: Array) -> Tensor:
     if space.counts:
         actions = actions + torch.tensor(space.starts)
     else:
