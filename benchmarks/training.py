@@ -1,42 +1,25 @@
 """Env steps per second of Paceline, Stable-Baselines3 and SBX on equal work, and of Paceline through its server."""
 
 import argparse
-import json
-import os
-import subprocess
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from benchmarks.peer_envs import peer_python
-from benchmarks.runs import pick, spread, train
+from benchmarks.runs import peer_rate, pick, spread, steady_rate, train
 from benchmarks.served import served
 from paceline.spec import load_spec
 
 HERE = Path(__file__).parent
 WORKLOADS = {path.stem: path for path in sorted((HERE / "workloads").glob("*.yaml"))}
-CORES = os.cpu_count() or 1
-PEERS = [("sb3", 1), ("sb3", CORES), ("sbx", CORES)]
-
-
-def peer_rate(peer: str, threads: int, spec: dict, seconds: float) -> float:
-    command = [peer_python("training"), HERE / "training_peer.py", peer, str(threads), str(seconds)]
-    output = subprocess.run(command, input=json.dumps(spec), stdout=subprocess.PIPE, text=True, check=True).stdout
-    return float(output.split()[-1])
-
-
-def steady_rate(reports: list[dict]) -> float:
-    """Return the steps per second from the first update on, since the random steps before it cost next to nothing."""
-    first, last = next(report for report in reports if report["updates"]), reports[-1]
-    return (last["env_steps"] - first["env_steps"]) / (last["seconds"] - first["seconds"])
+PEERS = ("sb3", "sbx")
 
 
 def measure(path: Path, repeats: int, seconds: float, through_server: bool) -> dict[str, list[float]]:
     spec, rates = load_spec(path).document(), defaultdict(list)
     train(path, "stop.iterations=1")  # Fills the compile cache.
     for _ in range(repeats):
-        for peer, threads in PEERS:
-            rates[f"{peer} {threads}"].append(peer_rate(peer, threads, spec, seconds))
+        for peer in PEERS:
+            rates[peer].append(peer_rate(peer, spec, seconds))
         reports, result = train(path)
         rates["paceline"].append(steady_rate(reports))
         if through_server:
@@ -59,11 +42,7 @@ def main() -> None:
     )
     for name, path in pick(WORKLOADS, options.workloads).items():
         rates = measure(path, options.repeats, options.seconds, not options.no_server)
-        sb3, sbx, ours = (
-            max(rates["sb3 1"], rates[f"sb3 {CORES}"], key=median),
-            rates[f"sbx {CORES}"],
-            rates["paceline"],
-        )
+        sb3, sbx, ours = rates["sb3"], rates["sbx"], rates["paceline"]
         ratio = median(ours) / max(median(sb3), median(sbx))
         cells = [name, spread(sb3), spread(sbx), spread(ours), f"**{ratio:.2f}x**", spread(rates["served"], ".0%")]
         print(f"| {' | '.join(cells)} |", flush=True)
