@@ -13,6 +13,7 @@ from paceline_server.operations import processes
 # Long enough for the reconciler to have every run checkpointed.
 STOP_SECONDS = 40
 CRASH_LIMIT, CRASH_WINDOW_SECONDS = 5, 60
+BACK_OFF_SECONDS = 5
 
 
 class KeepsCrashing(Exception):
@@ -57,12 +58,12 @@ class Child:
         self.process.kill()  # In case somebody killed the guard.
         self.process.wait()
 
-    def count_crash(self) -> None:
+    def keeps_crashing(self) -> bool:
+        """Count its death, unless somebody else killed it, and return whether that is one too many."""
         if self.process.returncode == -signal.SIGKILL:
-            return  # Somebody else's doing, which says nothing of whether it can run.
+            return False
         self.crashes.append(time.monotonic())
-        if len(self.crashes) == CRASH_LIMIT and self.crashes[-1] - self.crashes[0] < CRASH_WINDOW_SECONDS:
-            raise KeepsCrashing(f"The {self.name} process keeps stopping. Its log is {self.log}")
+        return len(self.crashes) == CRASH_LIMIT and self.crashes[-1] - self.crashes[0] < CRASH_WINDOW_SECONDS
 
 
 class Supervisor:
@@ -94,19 +95,26 @@ class Supervisor:
         self.web.stop(signal.SIGTERM, hurry)
         self.head.stop(signal.SIGTERM, hurry)
 
-    def supervise(self, until: Callable[[], bool] = lambda: False) -> bool:
-        """Restart what dies. Return True once `until` holds, or False once a signal has asked to stop."""
+    def supervise(self, until: Callable[[], bool] | None = None) -> bool:
+        """Restart what dies. Return True once `until` holds, or False once a signal has asked to stop.
+
+        A process that keeps crashing before `until` holds raises `KeepsCrashing`. Later there are runs to keep alive.
+        """
         while not self.signals_received:
-            if until():
+            if until and until():
                 return True
             for child in self.children:  # The head first, because the worker and the reconciler exit when it has.
-                if not child.alive:
-                    self._restart(child)
+                if child.alive:
+                    continue
+                if child.keeps_crashing():
+                    if until:
+                        raise KeepsCrashing(f"The {child.name} process keeps stopping. Its log is {child.log}")
+                    time.sleep(BACK_OFF_SECONDS)
+                self._restart(child)
             time.sleep(0.2)
         return False
 
     def _restart(self, crashed: Child) -> None:
-        crashed.count_crash()
         self.announce(f"The {crashed.name} process stopped, and is starting again. Its log is {crashed.log}")
         # Ray's clients cannot move to a new head, and would take a minute to notice that theirs is gone.
         affected = [self.head, self.worker, self.reconciler] if crashed is self.head else [crashed]

@@ -34,7 +34,7 @@ def trained(algorithm, folder):
 def forked(parent, folder, changes, name="fork"):
     """Return the fork's result, or None if the changes are refused."""
     try:
-        spec = parse_spec(with_values(parent.document(), changes | {"stop.env_steps": 48}))
+        spec = parse_spec(with_values(parent.document(), {"stop.env_steps": 48} | changes))
     except SpecError:
         return None
     if fork_problems(parent.document(), spec.document()):
@@ -63,6 +63,16 @@ def test_each_setting_is_either_refused_or_survived(algorithm, tmp_path):
     survived = [(changes, result) for changes, result in results if result]
     assert [(changes, result.reason) for changes, result in survived if result.status != "succeeded"] == []
     assert len(survived) > len(results) / 2
+
+
+@pytest.mark.slow
+def test_each_setting_of_a_language_model_is_either_refused_or_survived(grpo, tmp_path):
+    parent = parse_spec(grpo())
+    list(run(parent, tmp_path / "parent"))
+    changes = {"group_size": 3, "max_new_tokens": 3, "prompts_per_step": 1, "kl_coef": 0.1, "variant": "dapo"}
+    edits = [{f"params.{name}": value, "stop.iterations": 3} for name, value in changes.items()]
+    results = [forked(parent, tmp_path, changes | {"stop.env_steps": None}) for changes in edits]
+    assert [result and (result.reason, result.iterations) for result in results] == [None, None, *[("", 3)] * 3]
 
 
 def test_a_fork_keeps_the_buffer_unless_its_rows_would_mean_something_else(tmp_path):

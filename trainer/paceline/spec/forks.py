@@ -10,6 +10,7 @@ _SHAPE_THE_WEIGHTS = (
     *("params.twin_critics", "params.learn_temperature", "params.state_dependent_noise", "params.optimizer"),
 )
 _ONLY_AT_THE_START = ("params.initial_log_std", "params.initial_temperature")
+_SHAPE_THE_GROUPS = ("buffer", "dataset", "params.group_size", "params.max_new_tokens")
 SHAPE_THE_ROWS = (
     *("env", "buffer", "parts.feed", "params.gamma", "params.n_step", "params.rollout_length"),
     *("params.replay_shards", "params.train_every_episodes"),
@@ -41,7 +42,7 @@ def fork_problems(parent: Mapping[str, Any], fork: Mapping[str, Any]) -> list[Pr
     """Name each setting that cannot differ between a run and its fork. Both documents are resolved."""
     if parent["algorithm"] != fork["algorithm"]:  # Then every default differs too.
         parent, fork = {"algorithm": parent["algorithm"]}, {"algorithm": fork["algorithm"]}
-    language = ("buffer", "dataset") if parent["algorithm"] == "grpo" else ()
+    language = _SHAPE_THE_GROUPS if parent["algorithm"] == "grpo" else ()
     # A tuned KL penalty is kept with the weights, so it can neither appear nor go.
     penalties = [spec.get("params", {}).get("kl_coef") for spec in (parent, fork)]
     shaping = _SHAPE_THE_WEIGHTS + (("params.kl_coef",) if None in penalties else ())

@@ -200,7 +200,7 @@ class Run(models.Model):
         else:
             # A run that is extended has another stop than its sweep, and so leaves the contest.
             fields = extension | {"hold_at": None} if extension else {}
-            self.change({}, **_leaving(Status.QUEUED), **fields, losses=0, weights_sha256="")
+            self.change({}, **_leaving(Status.QUEUED), **fields, losses=0)
 
     def remove(self) -> None:
         """Delete it with its records and files, or raise `Conflict` if it is running."""
@@ -234,6 +234,7 @@ class Run(models.Model):
             status=Status.RUNNING,
             phase="starting",
             reason="",
+            weights_sha256="",
             started_at=self.started_at or timezone.now(),
         )
         if claimed:
