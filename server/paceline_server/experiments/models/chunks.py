@@ -171,7 +171,9 @@ def _as_columns(reports: list[dict[str, Any]], keys: Collection[str] | None = No
 
 
 def _as_reports(columns: Columns) -> list[dict[str, Any]]:
-    reports = {place[0]: dict(zip(AXES, place, strict=True), metrics={}) for place in columns[PLACES].tolist()}
+    reports: dict[int, dict[str, Any]] = {
+        place[0]: dict(zip(AXES, place, strict=True), metrics={}) for place in columns[PLACES].tolist()
+    }
     for key in sorted(columns.keys() - {PLACES}):
         for seq, value in columns[key].tolist():
             reports[seq]["metrics"][key] = None if math.isnan(value) else value
