@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import httpx
@@ -56,7 +57,7 @@ def test_an_account_is_offered_only_what_it_may_do(open_page, server, accounts):
         expect(page.get_by_role("navigation", name="Main").get_by_role("link")).to_have_text(links)
         page.goto("/new")
         expect(page.get_by_text("can only view runs" if role == "viewer" else "Makes 1 run")).to_be_visible()
-        expect(page.get_by_text("Your own")).to_have_count(0)
+        expect(page.get_by_text(re.compile("^Your own"))).to_have_count(0)
         sign_out(page)
 
 

@@ -62,7 +62,7 @@ def test_a_sweep_is_compared_live_and_exported(page, server, axe):
 
     page.get_by_role("button", name="Choose runs").click()
     for run_id in range(first + 2, first + 6):
-        page.get_by_role("dialog").get_by_label(f"#{run_id} ").uncheck()
+        page.get_by_role("dialog").get_by_role("checkbox", name=f"#{run_id} ").uncheck()
     axe(page)
     page.get_by_role("button", name="Compare 2 runs").click()
     expect(results.get_by_role("rowheader")).to_contain_text([SWEEP["name"]])  # With no difference, the name labels it.
