@@ -17,7 +17,7 @@ from paceline.spec import load_spec
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = {path.stem: path for path in sorted((ROOT / "examples").glob("*.yaml")) if "grpo" not in path.stem}
-FINAL_EVALUATION = ["evaluation.every_steps=1e15", "evaluation.episodes=100"]
+FINAL_EVALUATION = ["evaluation.every_steps=1e12", "evaluation.episodes=100"]
 COLUMNS = 4
 
 
