@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from benchmarks.served import PATIENCE_SECONDS
+
 
 def badge(page):
     return page.locator(".page-header .badge")
@@ -35,7 +37,7 @@ def open_tab(page, name):
 
 
 def downloaded(button):
-    with button.page.expect_download(timeout=120_000) as download:
+    with button.page.expect_download(timeout=2000 * PATIENCE_SECONDS) as download:
         button.click()
     return download.value.path().read_bytes()
 

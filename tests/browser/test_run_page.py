@@ -3,9 +3,9 @@
 import csv
 import io
 import re
+import zipfile
 
 import numpy as np
-import onnx
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -179,7 +179,7 @@ def test_the_metrics_a_checkpoint_and_the_spec_download(page, server, run, get):
 
 
 @pytest.mark.slow
-def test_the_policy_is_exported_and_its_videos_play(page, run, get, axe):
+def test_the_policy_is_exported_and_its_videos_play(page, server, run, get, axe):
     page.goto(f"/runs/{run['id']}/behaviour")
     cards = page.get_by_role("region", name="Videos").get_by_role("figure")
     expect(cards.first).to_be_visible()
@@ -190,7 +190,9 @@ def test_the_policy_is_exported_and_its_videos_play(page, run, get, axe):
     axe(page)
 
     open_tab(page, "Files")
-    onnx.checker.check_model(onnx.load_from_string(downloaded(page.get_by_role("button", name="ONNX"))))
+    exported = downloaded(page.get_by_role("button", name="torch.export"))
+    assert exported == server.api.get(f"/runs/{run['id']}/export/pt2/").content
+    assert zipfile.is_zipfile(io.BytesIO(exported))
 
 
 def test_a_view_that_cannot_load_says_so_and_tries_again(page, run, console_errors):

@@ -8,8 +8,7 @@ import { Meter } from "../../components/Meter";
 import { formatBytes, formatCount, formatNumber } from "../../format";
 import { termsOf } from "../../terms";
 import { Figure } from "../Figure";
-import { HistogramChart } from "./HistogramChart";
-import { measuresOf } from "./histograms";
+import { Histograms } from "./Histograms";
 
 /** The buffer at a glance. */
 export function BufferPanel({ run, buffer }: { run: Run; buffer: BufferStats }) {
@@ -35,11 +34,7 @@ export function BufferPanel({ run, buffer }: { run: Run; buffer: BufferStats }) 
         <Figure label="Draws per row" value={formatNumber(buffer.samples_per_insert)} />
         <Figure label="Memory" value={formatBytes(buffer.bytes)} />
       </dl>
-      <div className="histograms">
-        {measuresOf(buffer).map((measure) => (
-          <HistogramChart key={measure.title} measure={measure} />
-        ))}
-      </div>
+      <Histograms buffer={buffer} />
     </section>
   );
 }

@@ -13,8 +13,7 @@ import type { LiveRun } from "../live/liveRun";
 import { useBufferAt, useBufferHistory } from "../queries";
 import { Timeline } from "../Timeline";
 import { useMoment } from "../useMoment";
-import { HistogramChart } from "./HistogramChart";
-import { measuresOf } from "./histograms";
+import { Histograms } from "./Histograms";
 import { Pipeline } from "./Pipeline";
 import { TopRows } from "./TopRows";
 
@@ -63,11 +62,7 @@ export function BufferView({ run, curves, buffer: newest }: LiveRun) {
       />
       {moment && earlier.error && <Pending query={earlier} />}
       <Pipeline buffer={buffer} rows={terms.rows} />
-      <div className="large-histograms">
-        {measuresOf(buffer).map((measure) => (
-          <HistogramChart large key={measure.title} measure={measure} />
-        ))}
-      </div>
+      <Histograms buffer={buffer} large />
       <TopRows rows={buffer.top_rows} />
       <ChartGrid
         viewing={viewing}

@@ -2,7 +2,7 @@ import { sum } from "d3-array";
 import { useState } from "react";
 
 import { formatCount, formatNumber, formatShare } from "../../format";
-import { type Measure, medianBin } from "./histograms";
+import { type Measure, medianBin } from "./measures";
 
 /** Fewer bins than this do not grow wider. */
 const LEAST_BINS = 8;

@@ -75,7 +75,7 @@ export function Pipeline({ buffer, rows }: { buffer: BufferStats; rows: string }
           <Figure
             label="Evicted"
             value={formatCount(evicted)}
-            note={evicted ? formatShare(evicted / admitted) : undefined}
+            note={evicted ? formatShare(evicted / admitted, 1) : undefined}
           />
           <Figure label="Can be drawn" value={formatCount(drawable)} />
           {Object.entries(stats).map(

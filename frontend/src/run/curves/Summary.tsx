@@ -26,7 +26,11 @@ export function Summary({ run }: { run: Run }) {
         <Figure
           label="Training time"
           value={formatDuration(run.train_seconds)}
-          note={left === null ? of(stop.seconds, formatDuration) : `${formatDuration(left)} left`}
+          note={
+            left === null
+              ? of(stop.seconds, formatDuration)
+              : `${stop.episode_return === null ? "" : "≤ "}${formatDuration(left)} left`
+          }
         />
       </dl>
       <Meter label="Progress" share={progress(run)} status={run.status} />

@@ -9,8 +9,9 @@ import { termsOf } from "../../terms";
 import { MetricChart } from "../curves/MetricChart";
 import { useViewing } from "../curves/useViewing";
 import type { LiveRun } from "../live/liveRun";
-import { convert } from "../live/series";
+import { convert, workerMetric } from "../live/series";
 import { useDiagnoses } from "../queries";
+import { BusyRanks } from "./BusyRanks";
 import { Remedy } from "./Remedy";
 import { SEVERITIES } from "./severity";
 
@@ -34,7 +35,10 @@ export function DiagnosesView({ run, curves }: LiveRun) {
       {diagnoses.data.results.map((diagnosis) => {
         const { code, title, evidence, severity, since_seq: seq } = diagnosis;
         const { tone, label, Icon } = SEVERITIES[severity];
-        const metrics = [...new Set([...diagnosis.metrics, terms.metric])].filter((metric) => metric in curves);
+        const [role, rank] = workerMetric(diagnosis.metrics[0] ?? "") ?? [];
+        const metrics = [...new Set([...diagnosis.metrics, role ? "time/steps_per_second" : terms.metric])].filter(
+          (metric) => metric in curves,
+        );
         return (
           <article key={code} className={`card diagnosis ${tone}`} aria-label={title}>
             <div>
@@ -49,6 +53,7 @@ export function DiagnosesView({ run, curves }: LiveRun) {
               <Remedy run={run} diagnosis={diagnosis} />
             </div>
             <div className="evidence">
+              {role && <BusyRanks run={run} role={role} rank={Number(rank)} />}
               {metrics.slice(0, 2).map((metric) => (
                 <MetricChart key={metric} viewing={viewing} metric={metric} mark={{ seq, label: "from here" }} />
               ))}

@@ -30,7 +30,7 @@ interface Props {
 export function LoadTable({ loads, padded, recent }: Props) {
   const sequences = loads.some((load) => load.tokens !== load.rows);
   const time = (seconds: number, share: number) => (
-    <td className="number">
+    <td className="number time">
       <small className="wide-only">{formatDuration(seconds)}</small> <span className="share">{formatShare(share)}</span>
     </td>
   );
