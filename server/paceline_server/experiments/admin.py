@@ -45,7 +45,7 @@ class RunAdmin(RecordAdmin):
 
     def _each(self, request: HttpRequest, runs: QuerySet[Run], change: Callable[[Run], None]) -> None:
         for run in runs:
-            if not may_change(request.user, run.experiment.owner_id):  # type: ignore[attr-defined]
+            if not may_change(request.user, run.experiment.owner_id):  # type: ignore[arg-type,attr-defined]
                 self.message_user(request, f"Run {run.pk} is not yours to {change.__name__}.", messages.ERROR)
                 continue
             try:

@@ -14,11 +14,11 @@ _IDS_SHOWN = 5
 def judge(experiment_id: int) -> None:
     """Stop the poor settings and send the others on, if nobody is still on the way to the rung."""
     # The experiment is locked first, as `Experiment.remove` does it.
-    experiment = Experiment.objects.select_for_update().filter(pk=experiment_id).first()
-    runs = list(Run.objects.filter(experiment=experiment_id, hold_at__isnull=False).select_for_update())
+    experiment = Experiment.objects.select_for_update(no_key=True).filter(pk=experiment_id).first()
+    runs = list(Run.objects.filter(experiment=experiment_id, hold_at__isnull=False).select_for_update(no_key=True))
     if not (experiment and runs):
         return
-    rung = runs[0].hold_at
+    rung: sweeps.Rung = runs[0].hold_at or {}
     if late := [run for run in runs if run.is_running or not (run.ended_at or run.is_held)]:
         names = ", ".join(f"{run.pk}{' (paused)' * (run.status == Status.PAUSED)}" for run in late[:_IDS_SHOWN])
         more = f" and {len(late) - _IDS_SHOWN} more" if len(late) > _IDS_SHOWN else ""

@@ -58,10 +58,11 @@ class Experiment(models.Model):
 
         Raise `Conflict`, and delete nothing, if one of them is running.
         """
-        # Locked, so that of two who delete its last two runs, one sees that none is left.
-        if not Experiment.objects.select_for_update().filter(pk=self.pk).first():
+        # Locked, so that of two who delete its last two runs, one sees that none is left. Its key is not locked,
+        # because Postgres checks that while it holds a run's lock, and the two would wait for each other.
+        if not Experiment.objects.select_for_update(no_key=True).filter(pk=self.pk).first():
             return
-        for run in (self.runs.filter(pk=only.pk) if only else self.runs.all()).select_for_update():
+        for run in (self.runs.filter(pk=only.pk) if only else self.runs.all()).select_for_update(no_key=True):
             if run.is_running:
                 raise Conflict(f"Run {run.pk} is running. Pause or cancel it first.")
             remove_on_commit(run.folder)

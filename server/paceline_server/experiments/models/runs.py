@@ -150,7 +150,7 @@ class Run(models.Model):
     def lock(self) -> None:
         """Read the row afresh, and keep other writers from it until the transaction ends."""
         try:  # SQLite ignores select_for_update, but there each transaction holds the one write lock.
-            self.refresh_from_db(from_queryset=Run.objects.select_for_update())
+            self.refresh_from_db(from_queryset=Run.objects.select_for_update(no_key=True))
         except Run.DoesNotExist:
             raise Conflict("This run has been deleted.") from None
 
