@@ -1,5 +1,6 @@
 """Training an agent in an env: a row of the table of algorithms, put together."""
 
+import math
 import time
 from collections import deque
 from contextlib import ExitStack
@@ -124,6 +125,8 @@ class AgentTraining(Training):
             **self.updater.metrics(clear=True),
             "optimizer/learning_rate": params.learning_rate.at(self.env_steps),
         }
+        if (entropy := metrics.get("policy/entropy")) is not None and not (actions := self.plan.spaces.actions).counts:
+            metrics["policy/std"] = math.exp(min(entropy / actions.width, 50)) / math.sqrt(2 * math.pi * math.e)
         if isinstance(params, ReplayParams) and params.exploration:
             metrics["policy/exploration"] = params.exploration.at(self.env_steps)
         if self.spec.workers.rollout:
