@@ -176,7 +176,7 @@ def test_a_users_own_network_is_exported_by_a_process_that_lacks_its_file(tmp_pa
 
 @pytest.mark.slow
 def test_a_network_that_branches_on_values_is_refused(tmp_path):
-    policy = paceline.load_policy(trained_with_own_network(tmp_path, branching=True))
+    policy = paceline.load_policy(trained_with_own_network(tmp_path, branching=True), trust_code=True)
     with pytest.raises(ValueError, match="may not branch on values"):
         paceline.export_policy(policy, tmp_path / "policy.onnx")
     assert not (tmp_path / "policy.onnx").exists()

@@ -41,8 +41,9 @@ def test_each_example_resumes_exactly(name, tmp_path):
 def test_a_network_of_ones_own_learns_and_its_policy_loads_in_a_new_process(tmp_path):
     changes = {"env": env("Match", delayed=True), "params.learning_rate": 0.01, "params.rollout_length": 8}
     train(example("ppo-residual", 80, **changes), tmp_path)
-    assert greedy_return(policy := paceline.load_policy(tmp_path)) > 0.75
-    script = "import sys, paceline; p = paceline.load_policy(sys.argv[1]); print([p.act([x]) for x in (-1, 0, 1)])"
+    assert greedy_return(policy := paceline.load_policy(tmp_path, trust_code=True)) > 0.75
+    script = "import sys, paceline; p = paceline.load_policy(sys.argv[1], trust_code=True)\n"
+    script += "print([p.act([x]) for x in (-1, 0, 1)])"
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
     assert printed.strip() == str([policy.act([x]) for x in (-1, 0, 1)])
 
@@ -50,7 +51,7 @@ def test_a_network_of_ones_own_learns_and_its_policy_loads_in_a_new_process(tmp_
 def test_an_algorithm_of_ones_own_learns_and_reports_its_metric(tmp_path):
     changes = {"env": env("Match", delayed=True), "network.hidden": [32], "params.batch_size": 64}
     result = train(example("simple_q-munchausen", 500, **changes, **{"params.learning_rate": 0.003}), tmp_path)
-    assert greedy_return(paceline.load_policy(tmp_path)) > 0.75
+    assert greedy_return(paceline.load_policy(tmp_path, trust_code=True)) > 0.75
     assert -0.9 <= result.metrics["policy/bonus"] < 0
 
 
@@ -73,13 +74,19 @@ def test_a_module_may_take_images_and_hold_constants_dropout_and_unused_weights(
     spec = OWN | {"algorithm": "ppo", "env": env("Match", observations="image_and_vector")}
     spec |= {"network": {"encoder": "own_parts:Mixed"}, "params": {"rollout_length": 2, "epochs": 1}}
     assert train(spec, tmp_path).metrics["policy/kl"] == pytest.approx(0, abs=1e-6)  # Acting saw what learning sees.
-    assert paceline.load_policy(tmp_path).weights["statistics.policy.encoder.projection"].shape == (4, 4)
+    assert paceline.load_policy(tmp_path, trust_code=True).weights["statistics.policy.encoder.projection"].shape == (
+        4,
+        4,
+    )
 
 
 def test_a_model_and_a_feed_can_be_replaced_too(tmp_path):
     model = {"model": {"id": "own_parts:Stubborn", "kwargs": {"action": 2}}}
     train(OWN | {"algorithm": "dqn", "env": env("Match"), "parts": model}, tmp_path / "model")
-    assert [paceline.load_policy(tmp_path / "model").act([x]) for x in (-1, 1)] == [1, 1]  # Actions start at -1.
+    assert [paceline.load_policy(tmp_path / "model", trust_code=True).act([x]) for x in (-1, 1)] == [
+        1,
+        1,
+    ]  # Actions start at -1.
     feed = {"feed": {"id": "own_parts:Repeating", "kwargs": {"times": 3}}}
     assert train(OWN | {"algorithm": "a2c", "env": env("Match"), "parts": feed}, tmp_path / "feed").updates == 6
 
@@ -144,3 +151,17 @@ def test_own_parts_compile_and_a_change_to_them_is_never_served_from_the_cache(t
         assert traced.compiled
         for name in ("loss/q", "policy/bonus"):
             assert traced.metrics[name] == pytest.approx(eager.metrics[name], rel=1e-2)
+
+
+def test_code_inside_a_policys_file_runs_only_when_trusted(tmp_path):
+    (code := tmp_path / "own.py").write_text((EXAMPLES / "residual.py").read_text())
+    spec = {"algorithm": "a2c", "env": "CartPole-v1", "code": [str(code)], "stop": {"iterations": 1}}
+    paceline.train(spec | {"network": {"encoder": "own:Residual"}}, tmp_path / "network")
+    paceline.train(spec, tmp_path / "env")
+    with pytest.raises(ValueError, match=r"own network.*trust_code=True"):
+        paceline.load_policy(tmp_path / "network")
+    paceline.load_policy(tmp_path / "env").make_env().close()
+    code.unlink()
+    with pytest.raises(ValueError, match=r"only inside the policy's file.*--trust-code"):
+        paceline.load_policy(tmp_path / "env").make_env()
+    paceline.load_policy(tmp_path / "env", trust_code=True).make_env().close()

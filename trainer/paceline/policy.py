@@ -20,6 +20,7 @@ FORMAT = 1
 """Of policies and checkpoints."""
 CODE = "code"
 """Beside a downloaded policy, the run's uploaded files, with the neighbours that they import."""
+TRUST = "To allow that, pass --trust-code, or trust_code=True in Python."
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
@@ -37,6 +38,7 @@ class Policy:
         self._code = (imported_code() if spec.code else {}) if code is None else code
         """The spec's files as they were in training. They are saved with the weights, so that these can travel."""
         self.model, self._memory = model, model.initial_memory(1)
+        self._trusted = code is None
 
     def act(self, observation: Any) -> Any:
         """Return the greedy action for one observation of the env that `make_env` gives."""
@@ -52,6 +54,8 @@ class Policy:
         """Return the env as training saw it. This runs the code that the spec names."""
         # As the files are now, so that a mended `render` counts. A network must stay the one that the weights fit.
         at_hand = all(map(Path.is_file, self._code)) and not self.spec.custom_networks
+        if not (at_hand or self._trusted):
+            raise ValueError(f"The env's code is only inside the policy's file, and would run on this machine. {TRUST}")
         import_code(read_code(list(self._code)) if at_hand else self._code)
         return build_env(self.spec.env, **kwargs)
 
@@ -61,8 +65,8 @@ class Policy:
         save_tree(path, {"format": FORMAT, "spec": spec, "code": code, "spaces": spaces, "weights": dict(self.weights)})
 
     @classmethod
-    def load(cls, path: Path) -> "Policy":
-        """Read a saved policy. If its network is a user's own, this runs that user's code."""
+    def load(cls, path: Path, trust_code: bool = False) -> "Policy":
+        """Read a saved policy. Code inside the file runs only with `trust_code`."""
         saved = read_versioned(path)
         if not {"spec", "code", "spaces", "weights"} <= saved.keys():
             raise ValueError(f"{path} holds no policy.")
@@ -73,6 +77,10 @@ class Policy:
         if all((path.parent / CODE / file.name).is_file() for file in code):
             code = {(path.parent / CODE / file.name).resolve(): source for file, source in code.items()}
         if spec.custom_networks:
+            if not trust_code:
+                raise ValueError(f"{path} has its author's own network, whose code would run on this machine. {TRUST}")
             import_code(code)
         model = build_model(spec, Spaces(Observations(leaves), Actions(**saved["spaces"]["actions"])))
-        return cls(spec, model, Weights(Backend(), saved["weights"]), code)
+        policy = cls(spec, model, Weights(Backend(), saved["weights"]), code)
+        policy._trusted = trust_code
+        return policy

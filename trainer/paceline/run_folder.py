@@ -220,10 +220,11 @@ class RunFolder:
             shutil.rmtree((self._checkpoints / name).rename(self._checkpoints / f"{name}.partial"))
 
 
-def load_policy(path: str | os.PathLike[str], best: bool = False) -> Policy:
-    """Return the policy of a run's newest checkpoint, or its best one. Nothing is unpickled, and no code is run.
+def load_policy(path: str | os.PathLike[str], best: bool = False, trust_code: bool = False) -> Policy:
+    """Return the policy of a run's newest checkpoint, or its best one. Nothing is unpickled.
 
-    `path` may also be one checkpoint's folder, or a file that `Policy.save` wrote.
+    A user's own network is code, and loads only with `trust_code`. `path` may also be one checkpoint's folder,
+    or a file that `Policy.save` wrote.
     """
     run = RunFolder(path)
     if best:
@@ -237,4 +238,4 @@ def load_policy(path: str | os.PathLike[str], best: bool = False) -> Policy:
     if not source.is_file():
         missing = "best policy: that needs an evaluation, or 20 episodes" if best else "checkpoint"
         raise FileNotFoundError(f"{run.path} holds no {missing}.")
-    return Policy.load(source)
+    return Policy.load(source, trust_code)

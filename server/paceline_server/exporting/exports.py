@@ -70,7 +70,9 @@ def _export(policy: bytes, file: Path) -> None:
         source, made = Path(scratch, "policy.safetensors"), Path(scratch, file.name)
         source.write_bytes(policy)
         try:
-            done = run_module(["paceline", "export", source.name, "--out", made.name], scratch, TIME_LIMIT_SECONDS)
+            done = run_module(
+                ["paceline", "export", "--trust-code", source.name, "--out", made.name], scratch, TIME_LIMIT_SECONDS
+            )
         except subprocess.TimeoutExpired:
             raise ExportFailed(f"The export took more than {TIME_LIMIT_SECONDS} s.") from None
         if done.returncode:

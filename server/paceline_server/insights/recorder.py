@@ -17,7 +17,7 @@ _NICENESS = 10
 def main(folder: Path) -> None:
     os.nice(_NICENESS)
     try:
-        policy = load_policy(folder)
+        policy = load_policy(folder, trust_code=True)  # Its owner was allowed to run it here.
         total, length = record_episode(policy, folder / VIDEO, evaluation_seeds(policy.spec)[0])
         outcome = Outcome(episode_return=total if math.isfinite(total) else None, length=length)
     except CannotRender as error:

@@ -24,6 +24,9 @@ class Format(StrEnum):
     PT2 = "pt2"
 
 
+TrustCode = Annotated[bool, typer.Option("--trust-code", help="Let code that came with the policy run here.")]
+
+
 def evaluate(
     name: RunOrFolder,
     episodes: Annotated[int, typer.Option("--episodes", "-n", min=1, max=10**6, help="How many to play.")] = 20,
@@ -33,7 +36,7 @@ def evaluate(
     ] = None,
     video: Annotated[Path | None, typer.Option(metavar="FILE.mp4", help="Film the first episode.")] = None,
     best: Best = False,
-    trust_code: Annotated[bool, typer.Option("--trust-code", help="Run another account's env code here.")] = False,
+    trust_code: TrustCode = False,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
@@ -47,7 +50,7 @@ def evaluate(
         raise BadInput(f"--video: {video} should end in .mp4.")
     with own_output() as output:
         source = find_run_or_folder(name, data_dir)
-        policy = _load(source, best) if isinstance(source, Path) else source.policy(best, trust_code)
+        policy = _load(source, best, trust_code) if isinstance(source, Path) else source.policy(best, trust_code)
         _check_env(policy)
         try:
             if video:
@@ -68,6 +71,7 @@ def export(
         Format | None, typer.Option("--format", help="pt2 is torch.export's. Default: by the file's suffix.")
     ] = None,
     best: Best = False,
+    trust_code: TrustCode = False,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
@@ -85,7 +89,7 @@ def export(
             from paceline.export import CannotExport, export_policy
 
             try:
-                file = export_policy(_load(source, best), file)
+                file = export_policy(_load(source, best, trust_code), file)
             except CannotExport as error:
                 raise BadInput(str(error)) from None
         else:
@@ -135,11 +139,11 @@ def tensorboard(
         print(f"Wrote {folder}")
 
 
-def _load(path: Path, best: bool) -> "Policy":
+def _load(path: Path, best: bool, trust_code: bool) -> "Policy":
     from paceline.run_folder import load_policy
 
     try:
-        return load_policy(path, best)
+        return load_policy(path, best, trust_code)
     except (ValueError, FileNotFoundError) as error:
         inner = sorted(file.parent for file in path.glob("*/run.json"))
         raise BadInput(f"{path} holds several runs. Name one, such as {inner[0]}." if inner else str(error)) from None

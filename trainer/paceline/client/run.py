@@ -219,6 +219,7 @@ class Run:
 
     def policy(self, best: bool = False, trust_code: bool = False) -> "Policy":
         """Return the newest or best policy. If it comes with another account's code, this needs `trust_code`."""
+        from paceline.policy import TRUST
         from paceline.run_folder import load_policy
         from paceline.spec import parse_spec
 
@@ -226,13 +227,10 @@ class Run:
             raise ServerError(f"Run {self.id} trains a language model. Download it, and load it with from_pretrained.")
         foreign = not trust_code and self.owner != self._connection.call("GET", "account/")["username"]
         if foreign and (self.spec["code"] or parse_spec(self.spec).runs_user_code):
-            raise ServerError(
-                f"Run {self.id} names {self.owner}'s code, which would run on this machine. "
-                "To allow that, pass --trust-code, or trust_code=True in Python."
-            )
+            raise ServerError(f"Run {self.id} names {self.owner}'s code, which would run on this machine. {TRUST}")
         folder = tempfile.mkdtemp(prefix="paceline-policy-")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)  # The policy's `make_env` reads the code there.
-        return load_policy(self.download(folder, best))
+        return load_policy(self.download(folder, best), trust_code=not foreign)
 
     def _change(self, method: str, action: str, **options: Any) -> Self:
         with spec_errors():
