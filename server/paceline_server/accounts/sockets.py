@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from types import SimpleNamespace
 from typing import Any
-from urllib.parse import urlsplit
 
 from channels.db import database_sync_to_async
 from channels.middleware import BaseMiddleware
@@ -60,7 +59,7 @@ def _user_of(scope: Scope) -> User | None:
     if "authorization" in headers:
         return Token.user_for(headers["authorization"])
     # Browsers send our cookie from pages on other ports too. Comparing with Host holds through any tunnel.
-    if urlsplit(headers.get("origin", "")).netloc != headers.get("host"):
+    if headers.get("origin", "").partition("://")[2] != headers.get("host"):
         return None
     # A new store, because the scope's own remembers what it read at the handshake.
     request: Any = SimpleNamespace(session=SessionStore(scope["session"].session_key))

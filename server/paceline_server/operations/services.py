@@ -37,6 +37,7 @@ def migrate() -> None:
 
     with FileLock(settings.DATA_FOLDER.root / "migrate.lock"):
         call_command("migrate", verbosity=0, skip_checks=True)
+        call_command("clearsessions", skip_checks=True)
         first_account()
 
 
