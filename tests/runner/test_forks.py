@@ -75,6 +75,12 @@ def test_each_setting_of_a_language_model_is_either_refused_or_survived(grpo, tm
     assert [result and (result.reason, result.iterations) for result in results] == [None, None, *[("", 3)] * 3]
 
 
+@pytest.mark.slow
+def test_a_fork_may_have_other_workers(tmp_path):
+    result = forked(trained("ppo", tmp_path / "parent"), tmp_path, {"workers": {"rollout": 1, "learners": 2}})
+    assert (result.reason, result.env_steps) == ("", 48)
+
+
 def test_a_fork_keeps_the_buffer_unless_its_rows_would_mean_something_else(tmp_path):
     parent = trained("dqn", tmp_path / "parent")
     kept, dropped = (forked(parent, tmp_path, {key: 0.5}) for key in ("params.learning_rate", "params.gamma"))

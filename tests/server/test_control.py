@@ -71,6 +71,8 @@ def test_halving_stops_the_poor_setting_and_the_other_ends_as_it_would_alone(ser
 
 @pytest.mark.slow
 def test_what_a_rollout_worker_prints_is_in_the_log(server):
-    run_id = submit_awkward(server, SHORT | {"algorithm": "ppo", "workers": {"rollout": 1}}, trick="print")
+    run_id = submit_awkward(
+        server, SHORT | {"algorithm": "ppo", "num_envs": 1, "workers": {"rollout": 1}}, trick="print"
+    )
     assert ended(server, run_id)["status"] == "succeeded"
     assert log_of(server, run_id, "] succeeded\n").count("to stdout: café\n") == 1

@@ -76,7 +76,7 @@ def test_one_unsuitable_env_in_a_sweep_queues_nothing(api):
     ],
 )
 def test_a_run_that_can_never_fit_is_refused_with_both_figures(api, asks, problem):
-    Cluster.objects.create(cpus=1, gpus=0)
+    Cluster.objects.create(memory=10**11, cpus=1, gpus=0)
     assert refusal(post(api, PPO | {"threads": 1} | asks)) == problem
 
 
@@ -90,14 +90,14 @@ def test_a_run_that_can_never_fit_is_refused_with_both_figures(api, asks, proble
     ],
 )
 def test_auto_reserves_the_gpus_that_there_are_for_whoever_learns(api, cluster, reserved):
-    Cluster.objects.create(cpus=64, **cluster)
+    Cluster.objects.create(memory=10**11, cpus=64, **cluster)
     wide = {"network": {"hidden": [2048, 2048]}, "workers": {"gpus_per_learner": 0.5}}
     post(api, PPO | wide | {"sweep": {"workers.learners": [1, 2]}})
     assert list(Run.objects.values_list("gpus", "own_gpus")) == reserved
 
 
 def test_one_learner_cannot_use_another_nodes_gpu(api):
-    Cluster.objects.create(cpus=64, gpus=8, remote_gpus=8)
+    Cluster.objects.create(memory=10**11, cpus=64, gpus=8, remote_gpus=8)
     assert refusal(post(api, PPO | {"device": "cuda"})) == {
         "device": "the run needs 1 GPUs, but the server's own node has 0."
     }
