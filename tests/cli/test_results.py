@@ -42,14 +42,14 @@ def trained(tmp_path_factory):
 
 
 def test_eval_gives_students_interval_as_json_whatever_the_env_prints(paceline_command, trained):
-    done = paceline_command("eval", trained, "--episodes=3", "--seed=1", "--json")
+    done = paceline_command("eval", trained, "--episodes=3", "--seed=1", "--json", "--trust-code")
     scores, margin = json.loads(done.stdout), 4.302653 * statistics.stdev([1, 4, 9]) / 3**0.5  # t(2) from a table.
     assert scores["returns"] == [1, 4, 9]
     assert scores["interval"] == pytest.approx([14 / 3 - margin, 14 / 3 + margin])
 
 
 def test_one_episode_has_no_interval_and_can_be_filmed(paceline_command, trained, tmp_path):
-    done = paceline_command("eval", trained, "-n1", "--seed=3", "--video=films/a.mp4")
+    done = paceline_command("eval", trained, "-n1", "--seed=3", "--video=films/a.mp4", "--trust-code")
     assert done.stdout.startswith("Return 9 over 1 episode\n")
     with av.open(str(tmp_path / "films/a.mp4")) as video:
         assert len(list(video.decode())) == 2

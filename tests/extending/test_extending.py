@@ -43,9 +43,9 @@ def test_a_network_of_ones_own_learns_and_its_policy_loads_in_a_new_process(tmp_
     train(example("ppo-residual", 80, **changes), tmp_path)
     assert greedy_return(policy := paceline.load_policy(tmp_path, trust_code=True)) > 0.75
     script = "import sys, paceline; p = paceline.load_policy(sys.argv[1], trust_code=True)\n"
-    script += "print([p.act([x]) for x in (-1, 0, 1)])"
+    script += "print([p.act([x, 0, 0]) for x in (-1, 0, 1)])"
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
-    assert printed.strip() == str([policy.act([x]) for x in (-1, 0, 1)])
+    assert printed.strip() == str([policy.act([x, 0, 0]) for x in (-1, 0, 1)])
 
 
 def test_an_algorithm_of_ones_own_learns_and_reports_its_metric(tmp_path):
