@@ -40,11 +40,12 @@ def row(*cells: str) -> None:
 
 def _zoom(page: Page) -> float:
     """Drag over a tenth of the return's curve, and return the milliseconds until its detail is drawn."""
+    page.wait_for_load_state("networkidle")  # A diagnosis may yet move the chart down.
     plot = page.get_by_role("figure", name="Episode return").locator(".u-over").bounding_box()
     assert plot is not None
-    page.mouse.move(plot["x"] + 0.3 * plot["width"], plot["y"] + 50)
+    page.mouse.move(plot["x"] + 0.3 * plot["width"], plot["y"] + plot["height"] / 2)
     page.mouse.down()
-    page.mouse.move(plot["x"] + 0.4 * plot["width"], plot["y"] + 50, steps=2)
+    page.mouse.move(plot["x"] + 0.4 * plot["width"], plot["y"] + plot["height"] / 2, steps=2)
     began = page.evaluate("performance.now()")
     page.mouse.up()
     return page.wait_for_function(_DETAIL_DRAWN, polling=250).json_value() - began

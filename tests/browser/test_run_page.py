@@ -114,9 +114,9 @@ def test_a_zoom_fetches_every_point_of_its_stretch(page, server):
     shown = chart(page, "Episode return")
     assert len(strokes(shown)[0]) <= 1000
     plot = shown.locator(".u-over").bounding_box()
-    page.mouse.move(plot["x"] + 0.50 * plot["width"], plot["y"] + 50)
+    page.mouse.move(plot["x"] + 0.50 * plot["width"], plot["y"] + plot["height"] / 2)
     page.mouse.down()
-    page.mouse.move(plot["x"] + 0.55 * plot["width"], plot["y"] + 50, steps=2)
+    page.mouse.move(plot["x"] + 0.55 * plot["width"], plot["y"] + plot["height"] / 2, steps=2)
     page.mouse.up()
     page.wait_for_url(re.compile("zoom="))
     first, last = map(int, page.url.rpartition("=")[2].split("-"))
