@@ -65,8 +65,9 @@ def test_a_sweep_is_compared_live_and_exported(page, server, axe):
         page.get_by_role("dialog").get_by_role("checkbox", name=f"#{run_id} ").uncheck()
     axe(page)
     page.get_by_role("button", name="Compare 2 runs").click()
-    expect(results.get_by_role("rowheader")).to_contain_text([SWEEP["name"]])  # With no difference, the name labels it.
-    assert saved_table(page, "Save the results as CSV")[0]["setting"].startswith(f"'{SWEEP['name']}")
+    expect(results.get_by_role("rowheader")).to_have_count(1)
+    expect(results).to_contain_text(f"{SWEEP['name']} · 2 seeds")
+    assert saved_table(page, "Save the results as CSV")[0]["name"] == f"'{SWEEP['name']}"
 
     page.set_viewport_size({"width": 360, "height": 740})
     page.emulate_media(color_scheme="dark")

@@ -47,7 +47,7 @@ export function ComparedRuns({ runs, onRemove }: { runs: RunSummary[]; onRemove:
           />
           <ResultsTable
             comparison={comparison}
-            names={new Map(runs.map(({ id, name }) => [id, name]))}
+            names={new Map(runs.map(({ id, name }) => [id, name.replace(/ [\w.]+=.*/, "")]))}
             onRemove={onRemove}
           />
           <ParallelCoordinates comparison={comparison} />

@@ -11,7 +11,7 @@ import { IntervalMark } from "./IntervalMark";
 
 interface Props {
   comparison: Comparison;
-  /** By run id. */
+  /** What each run was called, by its id, without the part that a sweep or a seed added. */
   names: Map<number, string>;
   onRemove: (runs: number[]) => void;
 }
@@ -40,7 +40,7 @@ export function ResultsTable({ comparison, names, onRemove }: Props) {
           small
           icon={Download}
           aria-label="Save the results as CSV"
-          onClick={() => saveResults(comparison)}
+          onClick={() => saveResults(comparison, names)}
         >
           CSV
         </Button>
@@ -68,11 +68,11 @@ export function ResultsTable({ comparison, names, onRemove }: Props) {
               <th scope="row">
                 <Swatch index={index} /> {label}
                 <small>
-                  {runs.length} {runs.length === 1 ? "seed" : "seeds"}
+                  {names.get(runs[0]!)} · {runs.length} {runs.length === 1 ? "seed" : "seeds"}
                   {final.complete < runs.length && `, ${runs.length - final.complete} unfinished`}
                   {runs.map((id) => (
-                    <Link key={id} href={`/runs/${id}`} title={names.get(id)}>
-                      #{id} {runs.length === 1 && names.get(id)}
+                    <Link key={id} href={`/runs/${id}`}>
+                      #{id}
                     </Link>
                   ))}
                 </small>

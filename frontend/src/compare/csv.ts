@@ -23,12 +23,22 @@ export function saveCurves({ key, groups }: Comparison, axis: string) {
   save("curves.csv", [["setting", "metric", axis, "iqm", "low", "high", "seeds"], ...rows]);
 }
 
-export function saveResults({ key, groups, differences }: Comparison) {
+export function saveResults({ key, groups, differences }: Comparison, names: Map<number, string>) {
   const cellOf = (value: unknown) => (typeof value === "number" || value === null ? value : formatSetting(value));
   const rows = groups.map(({ label, runs, final }, at) => [
-    ...[label, key, runs.length, runs.join(" "), final.iqm, final.low, final.high],
+    ...[names.get(runs[0]!), label, key, runs.length, runs.join(" "), final.iqm, final.low, final.high],
     ...differences.map(({ values }) => cellOf(values[at])),
   ]);
-  const header = ["setting", "metric", "seeds", "runs", "iqm", "low", "high", ...differences.map((one) => one.key)];
+  const header = [
+    "name",
+    "setting",
+    "metric",
+    "seeds",
+    "runs",
+    "iqm",
+    "low",
+    "high",
+    ...differences.map((one) => one.key),
+  ];
   save("results.csv", [header, ...rows]);
 }

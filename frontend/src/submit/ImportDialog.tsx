@@ -9,6 +9,9 @@ import { type ImportRequest, useImport } from "./queries";
 
 const TONES = { mapped: "success", no_effect: "neutral", unsupported: "failure" };
 
+const unsupportedFirst = (one: { fate: string }, other: { fate: string }) =>
+  Number(other.fate === "unsupported") - Number(one.fate === "unsupported");
+
 /** Translates another library's configuration, and shows what became of each key before the spec is taken. */
 export function ImportDialog({ onUse, onClose }: { onUse: (text: string) => void; onClose: () => void }) {
   const translate = useImport();
@@ -94,7 +97,7 @@ export function ImportDialog({ onUse, onClose }: { onUse: (text: string) => void
               </tr>
             </thead>
             <tbody>
-              {result.account.map(({ key, fate, note }, at) => (
+              {result.account.toSorted(unsupportedFirst).map(({ key, fate, note }, at) => (
                 <tr key={at}>
                   <th scope="row">
                     <code>{key}</code>

@@ -8,7 +8,13 @@ import { nodeOf, parseSpec, printSpec, removeNode, setNode } from "./specText";
 
 /** A spec that repeats a run, without the values that are defaults anyway. `changes` is JSON, by dotted key. */
 export function cloneOf(run: Run, catalog: Catalog, changes: string): string {
-  const document = { ...run.spec, name: run.name, ...(run.dispatch_profile && { dispatch: run.dispatch_profile }) };
+  const { algorithm, env, model } = run.spec; // Named here so that they come first.
+  const document = {
+    ...{ name: "", algorithm, env, model },
+    ...run.spec,
+    name: run.name,
+    ...(run.dispatch_profile && { dispatch: run.dispatch_profile }),
+  };
   const spec = parseSpec(stringify(document));
   for (const setting of leavesOf(settingsOf(catalog, run.algorithm))) {
     const [section] = setting.keys;
