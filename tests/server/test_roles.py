@@ -28,7 +28,8 @@ API = "/api/v1/"
 RUN_RECORDS = """buffer/ buffer/history/ checkpoints/ diagnoses/ export/<kind>/ files/ files/<path> logs/ metrics/
     reports/ reports.csv samples/ videos/ videos/<name>.mp4"""
 READING = """account/ catalog/ cluster/ compare/ dispatch-modes/ dispatch-modes/<pk>/ dispatch-profiles/
-    dispatch-profiles/<pk>/ docs/ experiments/ experiments/<pk>/ runs/ runs/<pk>/ runs/export.csv schema/ tags/ tokens/"""
+    dispatch-profiles/<pk>/ docs/ experiments/ experiments/<pk>/ runs/ runs/<pk>/ runs/export.csv
+    schema/ tags/ tokens/"""
 OPEN_PAGES = "/ /account /compare /favicon.ico /healthz /identity /login/<secret> /new /runs/<pk> /runs/<pk>/<tab>"
 
 ALLOWED = {

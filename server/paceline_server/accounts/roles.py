@@ -1,6 +1,6 @@
 """What an account may do. A role is read from Django's own flags and permissions, so it cannot disagree with them."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.contrib.auth.models import AnonymousUser, Permission, User
 from django.db import models
@@ -56,4 +56,4 @@ class ViewersOnlyRead(IsAuthenticated):
 
     def has_permission(self, request: Request, view: Any) -> bool:
         signed_in = super().has_permission(request, view)
-        return signed_in and (request.method in SAFE_METHODS or role_of(request.user) != Role.VIEWER)
+        return signed_in and (request.method in SAFE_METHODS or role_of(cast(User, request.user)) != Role.VIEWER)

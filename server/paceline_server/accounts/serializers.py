@@ -1,4 +1,5 @@
 from django.contrib.auth import authenticate
+from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.middleware.csrf import get_token
@@ -35,7 +36,7 @@ class LoginSerializer(serializers.Serializer):
     username = serializers.CharField(max_length=150)
     password = serializers.CharField(max_length=1024, trim_whitespace=False)
 
-    def validate(self, attrs: dict[str, str]) -> User:
+    def validate(self, attrs: dict[str, str]) -> AbstractBaseUser:
         user = _check_password(self.context["request"], User.normalize_username(attrs["username"]), attrs["password"])
         if user is None:
             raise serializers.ValidationError("Wrong name or password.")
@@ -78,7 +79,7 @@ class NewTokenSerializer(TokenSerializer):
         return token
 
 
-def _check_password(request: Request, username: str, password: str) -> User | None:
+def _check_password(request: Request, username: str, password: str) -> AbstractBaseUser | None:
     try:
         return authenticate(request, username=username[:150], password=password)
     except LockedOut as lockout:

@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.backends import ModelBackend
-from django.contrib.auth.models import User
+from django.contrib.auth.base_user import AbstractBaseUser
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils import timezone
@@ -31,7 +31,7 @@ class LockedOut(ValidationError):
 class ThrottledBackend(ModelBackend):
     def authenticate(
         self, request: HttpRequest | None, username: str | None = None, password: str | None = None, **kwargs: Any
-    ) -> User | None:
+    ) -> AbstractBaseUser | None:
         source = {"username": username or "", "address": _address(request)}
         now = timezone.now()
         LoginAttempt.objects.filter(made_at__lt=now - WINDOW).delete()

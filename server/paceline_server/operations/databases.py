@@ -64,7 +64,7 @@ class Postgres:
         given = connection.get_connection_params()
         # By the environment, because everybody can read a command line.
         secret = {"PGPASSWORD": given.pop("password")} if "password" in given else {}
-        database = make_conninfo(**{key: value for key, value in given.items() if isinstance(value, str | int)})
+        database = make_conninfo(**{key: str(value) for key, value in given.items() if isinstance(value, str | int)})
         command = [program, "--no-password", f"--dbname={database}", *options]
         try:
             done = subprocess.run(command, env=os.environ | secret, capture_output=True, text=True)
