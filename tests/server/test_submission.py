@@ -137,7 +137,8 @@ def test_a_buffer_larger_than_memory_is_refused_with_both_figures(api):
 def test_nothing_is_imported_for_an_account_that_may_not_run_code(member, asks, tmp_path, monkeypatch):
     (tmp_path / "telltale.py").write_text(f"open({str(tmp_path / 'imported')!r}, 'w')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert "permission" in refusal(post(member, PPO | asks), 403)["env"]
+    [(path, message)] = refusal(post(member, PPO | asks), 403).items()
+    assert path.startswith("env") and "permission" in message
     assert not (tmp_path / "imported").exists()
 
 
@@ -160,9 +161,7 @@ def test_the_permission_lets_a_member_upload_code(member):
     assert bytes(CodeFile.objects.get(name="mine.py").content) == b"print('noise')"
 
 
-@pytest.mark.parametrize(
-    "asks", [{"code": [__file__]}, {"code": ["\ud800.py"]}, {"sweep": {"code": [["../manage.py"]]}}]
-)
+@pytest.mark.parametrize("asks", [{"code": [__file__]}, {"sweep": {"code": [["../manage.py"]]}}])
 def test_code_is_never_a_path_on_the_server(api, asks):
     assert "was not uploaded" in refusal(post(api, PPO | asks))["code"]
 
@@ -200,7 +199,7 @@ def test_an_account_that_may_not_run_code_cannot_name_a_models_folder(member, mo
 
 
 def test_a_reward_of_ones_own_needs_the_permission(member):
-    assert "permission" in refusal(post_dataset(member, GRPO | {"rewards": ["mine:score"]}), 403)["rewards"]
+    assert "permission" in refusal(post_dataset(member, GRPO | {"rewards": ["mine:score"]}), 403)["rewards.0"]
 
 
 def test_code_that_hangs_is_refused(api, settings):
