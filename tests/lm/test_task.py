@@ -208,3 +208,24 @@ def test_a_resolved_spec_still_follows_its_variant_and_always_limits_use(grpo):
     resolved = parse_spec(grpo(params={"clip_low": 0.1}, buffer={"middleware": []})).document()
     spec = load_spec(resolved, {"params.variant": "dapo"})
     assert (spec.params.average, spec.params.clip_low, spec.buffer.uses("use_time_check")) == ("token", 0.1, True)
+
+
+def by_parameters(completions, answer, Level):
+    return [10 * a + level for a, level in zip(answer, Level, strict=True)]
+
+
+def by_keywords(completions, **columns):
+    return columns["answer"]
+
+
+def by_truth(data_source, solution_str, ground_truth, extra_info):
+    return len(data_source) * ground_truth + extra_info["bonus"]
+
+
+def test_users_rewards_find_columns_in_any_letter_case():
+    verl = {"Data_Source": "ab", "Reward_Model": {"Ground_Truth": 4}, "EXTRA_INFO": {"bonus": 1}}
+    rows = [{"Answer": 1, "level": 2}, {"ANSWER": 3, "LEVEL": 4}]
+    examples = [Example("", "p", verl | row) for row in rows]
+    own = [Reward(id=f"{__name__}:{name}") for name in ("by_parameters", "by_keywords", "by_truth")]
+    _, scores = Rewards([*own, Reward(id="numeric_answer")], examples)([Completion(x, "3", []) for x in examples])
+    assert [part.tolist() for part in scores.values()] == [[12, 34], [1, 3], [9, 9], [0, 1]]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from paceline.lm.datasets import Example, find_column
+from paceline.lm.datasets import Example, cell
 
 Scorer = Callable[[Example, str, int], float]
 """Of the example, the completion's text, and its length in tokens."""
@@ -16,12 +16,12 @@ _NUMBER = re.compile(r"(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))
 
 def _answer(example: Example, column: str | None) -> str:
     columns = example.columns
-    if column is None and isinstance(columns.get("reward_model"), dict):  # verl's layout.
-        columns = columns | columns["reward_model"]
+    if column is None and isinstance(nested := cell(columns, "reward_model"), dict):  # verl's layout.
+        columns = columns | nested
     names = [column] if column else _ANSWER_COLUMNS
-    for name in filter(None, (find_column(columns, name) for name in names)):
-        if columns[name] is not None and str(columns[name]).strip():
-            return str(columns[name]).strip()
+    for value in (cell(columns, name) for name in names):
+        if value is not None and str(value).strip():
+            return str(value).strip()
     raise ValueError(f"it has no answer in a column {' or '.join(names)}. Name another with kwargs.column")
 
 

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -107,9 +107,14 @@ _READERS: dict[str, Callable[[Path], Numbered]] = {
 }
 
 
-def find_column(columns: dict[str, Any], name: str) -> str | None:
+def find_column(columns: Collection[str], name: str) -> str | None:
     """Return the column of this name, or else one that differs from it only in case."""
     return name if name in columns else next((key for key in columns if key.strip().lower() == name.lower()), None)
+
+
+def cell(columns: dict[str, Any], name: str) -> Any:
+    """Return the value in the column that `find_column` finds, or None."""
+    return None if (column := find_column(columns, name)) is None else columns[column]
 
 
 def _is_chat(value: Any) -> bool:

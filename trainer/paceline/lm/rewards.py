@@ -7,7 +7,7 @@ import math
 import pkgutil
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from functools import cache
 from types import SimpleNamespace
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paceline.lm.builtin_rewards import BUILT_IN
-from paceline.lm.datasets import Example
+from paceline.lm.datasets import Example, cell, find_column
 from paceline.spec import SpecError
 from paceline.spec.fields import suggest
 from paceline.spec.language import Reward
@@ -60,17 +60,24 @@ def _built_in(reward: Reward, examples: list[Example]) -> Batched:
 
 def _verl_arguments(one: Completion) -> dict[str, Any]:
     columns = one.example.columns
-    arguments = {"solution_str": one.text, "data_source": columns.get("data_source")}
-    arguments["extra_info"] = copy.deepcopy(columns.get("extra_info")) or {}
-    holder = columns["reward_model"] if isinstance(columns.get("reward_model"), dict) else columns
-    return arguments | ({"ground_truth": holder["ground_truth"]} if "ground_truth" in holder else {})
+    arguments = {"solution_str": one.text, "data_source": cell(columns, "data_source")}
+    arguments["extra_info"] = copy.deepcopy(cell(columns, "extra_info")) or {}
+    holder = nested if isinstance(nested := cell(columns, "reward_model"), dict) else columns
+    return arguments | ({"ground_truth": holder[key]} if (key := find_column(holder, "ground_truth")) else {})
+
+
+def _column_names(examples: list[Example], parameters: Iterable[str]) -> list[str]:
+    """Name each column as the file does, as the function does, and in lower case for one that reads its `**kwargs`."""
+    spelt = dict.fromkeys(name for example in examples for name in example.columns)
+    asked = [name for name in parameters if find_column(spelt, name)]
+    return list(dict.fromkeys([*spelt, *asked, *(name.strip().lower() for name in spelt)]))
 
 
 def _trl_arguments(completions: Sequence[Completion], names: Sequence[str], step: int) -> dict[str, Any]:
     def as_prompted(one: Completion) -> Any:
         return one.text if isinstance(one.example.prompt, str) else [{"role": "assistant", "content": one.text}]
 
-    columns = {name: [one.example.columns.get(name) for one in completions] for name in names}
+    columns = {name: [cell(one.example.columns, name) for one in completions] for name in names}
     columns["prompts"] = [one.example.prompt for one in completions]
     ids = [list(one.ids) for one in completions]
     # Copied, because a function that edits its arguments must not edit the dataset.
@@ -102,11 +109,11 @@ def _users_own(reward: Reward, examples: list[Example]) -> Batched:
             f"{reward.id}{signature} should take completions, as in TRL, "
             "or data_source, solution_str, ground_truth and extra_info, as in verl"
         )
-    names = list(dict.fromkeys(name for example in examples for name in example.columns))
+    names = _column_names(examples, signature.parameters)
     check(_trl_arguments([], names, 0), "The dataset")
     needed = [name for name, p in signature.parameters.items() if name in names and p.default is p.empty]
     for example in examples:
-        if missing := [name for name in needed if name not in example.columns]:
+        if missing := [name for name in needed if not find_column(example.columns, name)]:
             raise ValueError(f"{example.place} has no column {missing[0]}, which {reward.id} needs")
     return lambda completions, step: _awaited([function(**accepted(_trl_arguments(completions, names, step)))])[0]
 
