@@ -55,6 +55,12 @@ def test_one_episode_has_no_interval_and_can_be_filmed(paceline_command, trained
         assert len(list(video.decode())) == 2
 
 
+def test_the_filmed_episode_is_cut_short_where_the_scored_one_is(paceline_command, tmp_path):
+    folder = paceline.train(BRIEF | {"env": "CartPole-v1"}, tmp_path / "run").folder
+    done = paceline_command("eval", folder, "-n1", "--max-steps=3", "--video=a.mp4")
+    assert done.stdout.startswith("Return 3 ") and "return 3 in 3 steps" in done.stderr
+
+
 def test_an_episode_that_never_ends_is_cut_short(tmp_path):
     policy = paceline.load_policy(paceline.train(BRIEF | {"env": env("Count", length=10**9)}, tmp_path).folder)
     scores = paceline.evaluate(policy, episodes=2, max_steps=7)

@@ -4,7 +4,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import paceline
-from paceline.local import read_reports
+from paceline.run_folder import RunFolder
 
 SPEC = {"algorithm": "a2c", "env": "CartPole-v1", "compile": False}
 METRIC = "episode/return_mean"
@@ -26,7 +26,7 @@ def test_event_files_hold_each_report_once_after_a_resume_drops_some(tmp_path):
     shutil.rmtree(max((tmp_path / "checkpoints").iterdir()))  # As if it had been killed before that checkpoint.
 
     paceline.train(stopping_at(12), tmp_path, resume=True)
-    reports = [report for report in read_reports(tmp_path) if report.metrics.get(METRIC) is not None]
+    reports = [report for report in RunFolder(tmp_path).reports() if report.metrics.get(METRIC) is not None]
     expected = [(report.env_steps, pytest.approx(report.metrics[METRIC])) for report in reports]
     assert expected[0][0] <= 4 * 128 and expected[-1][0] == 12 * 128
     assert curve(EventAccumulator(str(tmp_path / "tensorboard"))) == expected
@@ -36,7 +36,7 @@ def test_event_files_hold_each_report_once_after_a_resume_drops_some(tmp_path):
 def test_a_callback_gets_each_report(tmp_path):
     seen = []
     paceline.train(stopping_at(5), tmp_path, on_report=seen.append)
-    assert seen == read_reports(tmp_path) != []
+    assert seen == list(RunFolder(tmp_path).reports()) != []
 
 
 def test_a_callback_that_raises_loses_no_training(tmp_path):
@@ -47,5 +47,7 @@ def test_a_callback_that_raises_loses_no_training(tmp_path):
     with pytest.raises(ConnectionError, match="stopped at a checkpoint"):
         paceline.train(stopping_at(10**6), tmp_path, on_report=track)
     seen = []
-    paceline.train(stopping_at(read_reports(tmp_path)[-1].iteration + 1), tmp_path, True, on_report=seen.append)
+    paceline.train(
+        stopping_at(list(RunFolder(tmp_path).reports())[-1].iteration + 1), tmp_path, True, on_report=seen.append
+    )
     assert [report.seq for report in seen] == [3]

@@ -29,3 +29,12 @@ def test_a_sweep_that_is_interrupted_and_resumed_comes_to_the_same_verdicts(tmp_
     for _ in range(2):
         results = paceline.train_all(SWEEP, out=tmp_path, resume=True)
         assert [(result.status, result.iterations) for result in results] == EXPECTED
+
+
+def test_an_evaluation_that_is_due_at_the_rung_counts_though_the_rollout_ends_past_it(tmp_path):
+    """Rollouts of 16 steps pass the rung of 40 at step 48, where the first evaluation is made."""
+    sweep = SWEEP | {"num_envs": 1, "stop": {"env_steps": 80}, "evaluation": {"every_steps": 40, "episodes": 1}}
+    sweep |= {"sweep": {"env.kwargs.max_episode_steps": [2, 3]}, "search": {"halving": {"factor": 2}}}
+    short, long = paceline.train_all(sweep, out=tmp_path)
+    assert (short.status, short.env_steps, long.status) == ("cancelled", 48, "succeeded")
+    assert "eval/return_mean was 2" in short.reason

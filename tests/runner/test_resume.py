@@ -142,3 +142,9 @@ def test_of_two_runs_checked_for_one_folder_the_second_is_refused(tmp_path):
     with pytest.raises(SpecError, match="already holds a run"):
         second.train(print)
     assert json.loads((tmp_path / "result.json").read_text())["iterations"] == 3
+
+
+def test_a_damaged_run_json_is_named(tmp_path):
+    (tmp_path / "run.json").write_text("algorithm: ppo")
+    with pytest.raises(SpecError, match=r"run\.json is not a run's resolved spec"):
+        paceline.train({"algorithm": "ppo", "env": "CartPole-v1"}, tmp_path, resume=True)

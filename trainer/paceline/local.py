@@ -12,7 +12,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from paceline.checkpoint_index import REPORTS
 from paceline.event_files import EventFile, require_tensorboard
 from paceline.halving import halve
 from paceline.plan import Resources, plan_run
@@ -75,16 +74,10 @@ class LocalRun(NamedTuple):
         for event in events:
             # By its first report or its end, the run has dropped whatever came after its checkpoint.
             if isinstance(event, Report | Result) and not file.started:
-                file.start(read_reports(self.folder.path))
+                file.start(list(self.folder.reports()))
             elif isinstance(event, Report):
                 file.add(event)
             yield event
-
-
-def read_reports(folder: Path) -> list[Report]:
-    """Return the reports in a run's folder, but for one that is only half written."""
-    file = folder / REPORTS
-    return [Report.model_validate_json(line) for line in file.read_bytes().split(b"\n")[:-1]] if file.exists() else []
 
 
 @contextmanager

@@ -13,7 +13,6 @@ model               for a language model, a link to the newest checkpoint's; eac
 
 import itertools
 import json
-import math
 import os
 import shutil
 import threading
@@ -29,7 +28,7 @@ from paceline.data.archive import load_tree, save_tree
 from paceline.policy import FORMAT, Policy, read_versioned
 from paceline.spec import AnySpec, Report, Result, SpecError, Status, parse_spec
 from paceline.spec.events import Checkpoint, Samples
-from paceline.spec.sweeps import Rung
+from paceline.spec.sweeps import Rung, reaches
 
 POLICY, MODEL = "policy.safetensors", "model"
 _STATE = "state.safetensors"
@@ -93,7 +92,10 @@ class RunFolder:
         )
 
     def spec(self) -> AnySpec | None:
-        return parse_spec(json.loads(self._spec.read_bytes())) if self._spec.exists() else None
+        try:
+            return parse_spec(json.loads(self._spec.read_bytes())) if self._spec.exists() else None
+        except ValueError as error:
+            raise SpecError.at("out", f"{self._spec} is not a run's resolved spec. {error}") from None
 
     def checkpoints(self) -> list[str]:
         return checkpoint_names(self.path)
@@ -112,13 +114,20 @@ class RunFolder:
     def has_best(self) -> bool:
         return self._best.exists()
 
+    def reports(self) -> Iterator[Report]:
+        """Yield the reports so far, but for one that is only half written."""
+        with suppress(FileNotFoundError, NotADirectoryError), self._reports.open("rb") as lines:
+            yield from (Report.model_validate_json(line) for line in lines if line.endswith(b"\n"))
+
     def last_value(self, metric: str, rung: Rung) -> float | None:
-        """Return the last number that was reported for a metric by the time of `rung`."""
-        lines = self._reports.read_bytes().split(b"\n")[:-1] if self._reports.exists() else []
-        steps, iterations = (rung.get(unit, math.inf) for unit in ("env_steps", "iterations"))
-        reports = (Report.model_validate_json(line) for line in reversed(lines))
-        values = (one.metrics.get(metric) for one in reports if one.env_steps <= steps and one.iteration <= iterations)
-        return next((value for value in values if value is not None), None)
+        """Return a metric's last number, up to the report with which the run reached `rung`."""
+        value = None
+        for report in self.reports():
+            if (number := report.metrics.get(metric)) is not None:
+                value = number
+            if reaches(report.env_steps, report.iteration, rung):
+                break
+        return value
 
     @contextmanager
     def locked(self) -> Iterator[None]:

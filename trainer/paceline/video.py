@@ -31,12 +31,15 @@ class Episode(NamedTuple):
     length: int
 
 
-def record_episode(policy: Policy, path: str | os.PathLike[str], seed: int, max_frames: int = MAX_FRAMES) -> Episode:
-    """Play one episode from `seed`, and write its first `max_frames` pictures to `path` once it has ended."""
+def record_episode(
+    policy: Policy, path: str | os.PathLike[str], seed: int, max_frames: int = MAX_FRAMES, max_steps: int | None = None
+) -> Episode:
+    """Play one episode from `seed` as `evaluate` does, and then write its first `max_frames` pictures to `path`."""
+    max_steps = max_steps or policy.spec.evaluation.max_episode_steps
     with tempfile.TemporaryDirectory(prefix="paceline-video-") as scratch, closing(_rendering_env(policy)) as env:
         draft = Path(scratch, "episode.mp4")
         with _encoder(draft, env.metadata.get("render_fps") or _USUAL_FPS) as add:
-            scores = play(policy, _Filmed(env, add, max_frames), [seed], policy.spec.evaluation.max_episode_steps)
+            scores = play(policy, _Filmed(env, add, max_frames), [seed], max_steps)
         shutil.move(draft, path)
     return Episode(scores.returns[0], scores.lengths[0])
 

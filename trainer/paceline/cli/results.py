@@ -54,7 +54,7 @@ def evaluate(
         _check_env(policy)
         try:
             if video:
-                _film(policy, video, seed)
+                _film(policy, video, seed, max_steps)
             scores = evaluation.evaluate(policy, episodes, seed, max_steps)
         except BadInput:
             raise
@@ -122,7 +122,7 @@ def tensorboard(
 ) -> None:
     """Write runs' reports as TensorBoard event files."""
     from paceline.event_files import EventFile
-    from paceline.local import read_reports
+    from paceline.run_folder import RunFolder
 
     sources = [find_run_or_folder(name, data_dir) for name in names]
     if follow and (len(sources) > 1 or isinstance(sources[0], Path)):
@@ -130,7 +130,7 @@ def tensorboard(
     for source in sources:
         if not isinstance(source, Path):
             folder = source.write_tensorboard(out / f"run-{source.id}", follow)
-        elif reports := read_reports(source):
+        elif reports := list(RunFolder(source).reports()):
             # The whole path names it, as sweeps have subfolders of one name.
             folder = out / "-".join(part for part in source.parts if part not in (source.anchor, ".."))
             EventFile(folder).start(reports)
@@ -158,12 +158,12 @@ def _check_env(policy: "Policy") -> None:
         raise BadInput(f"env: cannot build {policy.spec.env.id} here. {type(error).__name__}: {error}") from None
 
 
-def _film(policy: "Policy", file: Path, seed: int) -> None:
+def _film(policy: "Policy", file: Path, seed: int, max_steps: int | None) -> None:
     from paceline.video import CannotRender, record_episode
 
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        episode = record_episode(policy, file, seed)
+        episode = record_episode(policy, file, seed, max_steps=max_steps)
     except (CannotRender, OSError) as error:
         raise BadInput(f"--video: {error}") from None
     print(f"Wrote {file}: return {text.number(episode.episode_return)} in {episode.length:,} steps", file=sys.stderr)

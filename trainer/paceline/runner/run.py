@@ -152,14 +152,14 @@ class _Attempt:
         evaluations = training.steps // evaluate_every
         origin = time.perf_counter() - self._seconds
         self._checkpoint_at = self._seconds + self.spec.checkpoint.every_seconds
-        while not (
-            finished or interrupted() or (pause_at and reaches(training.env_steps, training.iterations, pause_at))
-        ):
+        at_rung = reaches(training.env_steps, training.iterations, pause_at)
+        while not (finished or at_rung or interrupted()):
             training.advance()
             self._seconds = time.perf_counter() - origin
             finished = self.finished()
+            at_rung = pause_at is not None and reaches(training.env_steps, training.iterations, pause_at)
             evaluating = training.steps // evaluate_every > evaluations
-            if finished or evaluating or training.iterations >= reporter.due:
+            if finished or at_rung or evaluating or training.iterations >= reporter.due:
                 evaluations = training.steps // evaluate_every
                 yield from self._report(evaluating or (finished and evaluate_every < math.inf))
                 yield from self._announce_checkpoint()
