@@ -89,6 +89,11 @@ def test_a_fork_keeps_the_buffer_unless_its_rows_would_mean_something_else(tmp_p
     assert "The fork changed params.gamma, so the buffer's rows were dropped." in dropped.notices
 
 
+def test_a_fork_that_learns_between_episodes_keeps_the_buffer(tmp_path):
+    result = forked(trained("dqn", tmp_path / "parent"), tmp_path, {"params.train_every_episodes": 1})
+    assert result.notices == [] and result.metrics["buffer/size"] > 24
+
+
 def test_forks_with_other_seeds_part_ways(tmp_path):
     parent = trained("ppo", tmp_path / "parent")
     assert len({forked(parent, tmp_path, {"seed": seed}).weights_sha256 for seed in (0, 1, 2, 2)}) == 3

@@ -12,8 +12,8 @@ _SHAPE_THE_WEIGHTS = (
 _ONLY_AT_THE_START = ("params.initial_log_std", "params.initial_temperature")
 _SHAPE_THE_GROUPS = ("buffer", "dataset", "params.group_size", "params.max_new_tokens")
 SHAPE_THE_ROWS = (
-    *("env", "buffer", "parts.feed", "params.gamma", "params.n_step", "params.rollout_length"),
-    *("params.replay_shards", "params.train_every_episodes"),
+    *("env", "buffer", "parts.feed"),
+    *("params.gamma", "params.n_step", "params.rollout_length", "params.replay_shards"),
 )
 """With one of these changed, an agent's fork starts with an empty buffer."""
 SHAPE_THE_EPISODES = ("env", "seed", "num_envs", "workers.rollout", "params.n_step", "params.noise_type")
