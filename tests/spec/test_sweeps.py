@@ -104,3 +104,19 @@ def test_rungs_lie_a_factor_apart_and_before_the_stop(halving, settings, counts)
 def test_the_best_settings_go_on_with_those_that_tie(goal, scores, kept):
     verdicts = Halving(factor=2, goal=goal).verdicts([{"x": x} for x in range(4)], scores, "score", RUNG)
     assert [run for run, verdict in enumerate(verdicts) if verdict is None] == kept
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"sweep": {"params.learning_rate": [{"start": 1, "end": 0, "steps": steps} for steps in (5, 9)]}, "seeds": [3]},
+        {"sweep": {"algorithm": ["dqn", "ppo"]}},
+        {"sweep": {"env.kwargs.max_episode_steps": [5, 9], "seed": [1, 2]}},
+        {"sweep": RATE, "search": {"samples": 2}, "algorithm": "DQN"},
+    ],
+)
+def test_a_resolved_sweep_shows_the_defaults_that_its_runs_share_and_makes_the_same_runs(more):
+    spec = parse_spec(DQN | more)
+    resolved = spec.resolved()
+    assert (resolved["algorithm"], resolved["params"]["gamma"], resolved["checkpoint"]["keep"]) == ("dqn", 0.99, 3)
+    assert [run.document() for run in parse_spec(resolved).runs()] == [run.document() for run in spec.runs()]

@@ -52,4 +52,4 @@ def validate(
         plans = [plan_run(run) for run in loaded.runs()]
         how = " and ".join(sorted({"traced" if plan.traced else "eager" for plan in plans}))
         summary = f"{spec} is valid: {len(plans)} {'run' if len(plans) == 1 else 'runs'} of {loaded.name}, {how}."
-        print(json.dumps(loaded.document(), indent=2) if as_json else summary, file=output)
+        print(json.dumps(loaded.resolved(), indent=2) if as_json else summary, file=output)

@@ -116,6 +116,13 @@ class BaseSpec(Section):
         document = self.model_dump(mode="json", exclude=unused)
         return {key: value for key, value in document.items() if value is not None or key != "buffer"}
 
+    def resolved(self) -> dict[str, Any]:
+        """Return `document`, for a sweep also with the defaults that are alike in all of its runs."""
+        if not self.sweep:
+            return self.document()
+        document = sweeps.agreed([run.document() for run in self.runs()], self.document())
+        return {key: value for key, value in document.items() if key != "seed" or not self.seeds} | {"name": self.name}
+
     def runs(self) -> list["AnySpec"]:
         """Return a spec for each seed at each point of the sweep."""
         if not (self.sweep or self.seeds):

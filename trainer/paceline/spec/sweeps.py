@@ -199,6 +199,20 @@ def points(sweep: Sweep, search: Search, seeds: Sequence[int] | None) -> list[Po
     ]
 
 
+def agreed(documents: Sequence[dict[str, Any]], given: dict[str, Any], sections: bool = True) -> dict[str, Any]:
+    """Return `given` with each value on which the runs' documents agree, at the top or within a section."""
+    merged = {}
+    for key in documents[0] | given:
+        values, own = [document.get(key, ...) for document in documents], given.get(key) or {}
+        if values[0] is not ... and values.count(values[0]) == len(values):
+            merged[key] = values[0]
+        elif sections and all(isinstance(value, dict) for value in (own, *values)):
+            merged[key] = agreed(values, own, sections=False)
+        elif key in given:
+            merged[key] = given[key]
+    return merged
+
+
 def by_setting(run_points: Sequence[Point]) -> list[list[int]]:
     """Return the positions of the runs that differ only in their seed."""
     return [
