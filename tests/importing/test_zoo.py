@@ -128,6 +128,11 @@ def test_python_is_never_run_and_wrappers_are_never_imported(tmp_path):
     assert spec["env"]["wrappers"] == ["absent.module:Wrap", limit]
 
 
+def test_smooth_noise_that_would_last_only_one_step_is_refused():
+    with pytest.raises(SpecError, match="use_sde: unsupported: with train_freq in episodes"):
+        entry("sac", "use_sde: true, train_freq: [1, episode]")
+
+
 def test_an_unsupported_key_is_refused_until_it_is_dropped():
     keys = "target_kl: 0.02, clip_range_vf: null, verbose: 1, n_epoch: 3, policy_kwargs: dict(activation_fn=nn.Mish)"
     with pytest.raises(SpecError, match=r"(?s)n_epoch: unsupported.*Did you mean n_epochs.*--drop-unsupported") as e:

@@ -57,6 +57,8 @@ def _write_noise(draft: Draft, on_policy: bool) -> None:
     if smooth:
         every = draft.read("sde_sample_freq", Integer)
         draft.write("params.noise_resample_every", every if every > 0 else None, "sde_sample_freq")
+        if "params.train_every_episodes" in draft.values:  # SB3 keeps a draw for as long as its rollout, the episode.
+            draft.refuse("with train_freq in episodes, the noise would be drawn anew at each step", "use_sde")
         if not on_policy and "use_sde_at_warmup" in draft.given:
             steps = 0 if draft.read("use_sde_at_warmup", bool) else None
             draft.write("params.random_steps", steps, "use_sde_at_warmup")
