@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import paceline
-from paceline.snapshots import SnapshotKeeper, kept_policies
+from paceline.policy.video import CannotRender, record_episode
 from paceline.spec import Report
-from paceline.video import CannotRender, record_episode
+from paceline.storage.snapshots import SnapshotKeeper, kept_policies
 from tests.tiny_envs import Count, env
 
 

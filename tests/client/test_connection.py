@@ -94,7 +94,7 @@ def test_a_bad_url_is_named(url):
     [
         ("import paceline_server.cli", "httpx pydantic numpy rich django"),
         ("from paceline import Client; import paceline.cli.watching", "pydantic numpy django"),
-        ("import paceline.client.parcel, paceline.client.stream, paceline.run_folder", "torch ray django"),
+        ("import paceline.client.parcel, paceline.client.stream, paceline.storage.run_folder", "torch ray django"),
     ],
 )
 def test_heavy_libraries_are_imported_only_by_those_who_need_them(program, unwanted):

@@ -4,7 +4,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import paceline
-from paceline.run_folder import RunFolder
+from paceline.storage.run_folder import RunFolder
 
 SPEC = {"algorithm": "a2c", "env": "CartPole-v1", "compile": False}
 METRIC = "episode/return_mean"

@@ -6,10 +6,10 @@ import psutil
 import pytest
 
 import paceline
-from paceline.run_folder import RunFolder
 from paceline.runner import checkpointing, run
 from paceline.spec import parse_spec
 from paceline.spec.events import Checkpoint, Report
+from paceline.storage.run_folder import RunFolder
 
 SPEC = {
     "algorithm": "dqn",

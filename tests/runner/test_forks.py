@@ -6,11 +6,11 @@ import typing
 
 import pytest
 
-from paceline.checkpoint_index import branch, list_checkpoints
 from paceline.runner import run
 from paceline.spec import SpecError, parse_spec
 from paceline.spec.documents import with_values
 from paceline.spec.forks import fork_problems
+from paceline.storage.checkpoint_index import branch, list_checkpoints
 
 REPLAY = {"params": {"learning_starts": 8, "batch_size": 8, "train_every": 4}, "buffer": {"size": 64}}
 PARENTS = {
@@ -112,7 +112,7 @@ def test_a_full_disk_fails_the_run_plainly_and_keeps_its_checkpoint(tmp_path, mo
 
     parent = trained("dqn", tmp_path / "parent")
     with monkeypatch.context() as full:
-        full.setattr("paceline.run_folder.save_tree", no_room)
+        full.setattr("paceline.storage.run_folder.save_tree", no_room)
         result = forked(parent, tmp_path, {})
     assert (result.status, result.reason) == (
         "failed",

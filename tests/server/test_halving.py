@@ -2,9 +2,9 @@
 
 import pytest
 
-from paceline.run_folder import RunFolder
 from paceline.spec import parse_spec
 from paceline.spec.events import Result, Status
+from paceline.storage.run_folder import RunFolder
 from paceline_server.data_folder import DataFolder
 from paceline_server.experiments import submission
 from paceline_server.experiments.admission import admit

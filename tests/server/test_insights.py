@@ -7,8 +7,8 @@ import pytest
 from django.test import Client
 
 from benchmarks.served import eventually
-from paceline.snapshots import SnapshotKeeper, kept_policies
 from paceline.spec.events import Result
+from paceline.storage.snapshots import SnapshotKeeper, kept_policies
 from paceline_server.experiments.ingestion import ingest
 from paceline_server.insights import comparing, recordings, tasks
 from tests.server import events

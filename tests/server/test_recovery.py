@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.recovery import disturb
 from benchmarks.served import Server, eventually
-from paceline.checkpoint_index import list_checkpoints
+from paceline.storage.checkpoint_index import list_checkpoints
 from tests.server.live import ENDLESS, SHORT, curve, ended, until
 
 pytestmark = pytest.mark.slow

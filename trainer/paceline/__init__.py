@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from paceline.client import Client
-    from paceline.evaluation import evaluate
     from paceline.export import export_policy
     from paceline.local import train, train_all
     from paceline.policy import Policy
-    from paceline.run_folder import load_policy
+    from paceline.policy.evaluation import evaluate
     from paceline.spec import SpecError
+    from paceline.storage.run_folder import load_policy
 
 _HOMES = {
     "Client": "client",
     "Policy": "policy",
     "SpecError": "spec",
-    "evaluate": "evaluation",
+    "evaluate": "policy.evaluation",
     "export_policy": "export",
-    "load_policy": "run_folder",
+    "load_policy": "storage.run_folder",
     "train": "local",
     "train_all": "local",
 }

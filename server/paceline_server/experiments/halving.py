@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
-from paceline.run_folder import RunFolder
 from paceline.spec import Status, parse_spec, sweeps
+from paceline.storage.run_folder import RunFolder
 from paceline_server.experiments.admission import explain
 from paceline_server.experiments.models import Experiment, Run
 

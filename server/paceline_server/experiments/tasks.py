@@ -8,8 +8,8 @@ import ray
 from celery.signals import worker_ready
 from django.conf import settings
 
-from paceline.checkpoint_index import list_checkpoints
 from paceline.dispatch import cluster
+from paceline.storage.checkpoint_index import list_checkpoints
 from paceline_server.celery import app
 from paceline_server.experiments.actor import Assignment, create_actor
 from paceline_server.experiments.models import Run

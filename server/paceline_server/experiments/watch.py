@@ -8,8 +8,8 @@ from django.db import InterfaceError, OperationalError
 from ray.actor import ActorHandle
 from ray.exceptions import ActorUnavailableError, RayError
 
-from paceline.run_folder import RunFolder
 from paceline.spec.events import Checkpoint, Event, Phase, Result, Status
+from paceline.storage.run_folder import RunFolder
 from paceline_server.experiments.actor import find_actor, is_of_this_node
 from paceline_server.experiments.ingestion import ingest
 from paceline_server.experiments.models import Run

@@ -5,9 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-from paceline.evaluation import evaluation_seeds
-from paceline.run_folder import load_policy
-from paceline.video import CannotRender, record_episode
+from paceline.policy.evaluation import evaluation_seeds
+from paceline.policy.video import CannotRender, record_episode
+from paceline.storage.run_folder import load_policy
 from paceline_server.insights.recordings import VIDEO, Outcome
 
 _NICENESS = 10

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from paceline.snapshots import KeptPolicy
+from paceline.storage.snapshots import KeptPolicy
 
 VIDEO = "episode.mp4"
 _OUTCOME = "episode.json"

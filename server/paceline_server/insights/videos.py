@@ -8,8 +8,8 @@ from kombu.exceptions import OperationalError
 from pydantic import BaseModel, Field
 from whitenoise.responders import MissingFileError, StaticFile
 
-from paceline.snapshots import KeptPolicy, kept_policies
 from paceline.spec.events import Status
+from paceline.storage.snapshots import KeptPolicy, kept_policies
 from paceline_server.experiments.models import Run
 from paceline_server.insights.recordings import VIDEO, Recordings
 from paceline_server.insights.tasks import record_videos

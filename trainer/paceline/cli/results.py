@@ -15,8 +15,8 @@ from paceline.cli.arguments import AsJson, Best, DataDir, RunId, RunOrFolder, fi
 from paceline.cli.exits import RUN_FAILED, BadInput, own_output
 
 if TYPE_CHECKING:
-    from paceline.evaluation import Scores
     from paceline.policy import Policy
+    from paceline.policy.evaluation import Scores
 
 
 class Format(StrEnum):
@@ -44,7 +44,7 @@ def evaluate(
 
     It plays greedy episodes on this machine.
     """
-    from paceline import evaluation
+    from paceline.policy import evaluation
 
     if video and video.suffix.lower() != ".mp4":
         raise BadInput(f"--video: {video} should end in .mp4.")
@@ -121,8 +121,8 @@ def tensorboard(
     data_dir: DataDir = None,
 ) -> None:
     """Write runs' reports as TensorBoard event files."""
-    from paceline.event_files import EventFile
-    from paceline.run_folder import RunFolder
+    from paceline.storage.event_files import EventFile
+    from paceline.storage.run_folder import RunFolder
 
     sources = [find_run_or_folder(name, data_dir) for name in names]
     if follow and (len(sources) > 1 or isinstance(sources[0], Path)):
@@ -140,7 +140,7 @@ def tensorboard(
 
 
 def _load(path: Path, best: bool, trust_code: bool) -> "Policy":
-    from paceline.run_folder import load_policy
+    from paceline.storage.run_folder import load_policy
 
     try:
         return load_policy(path, best, trust_code)
@@ -159,7 +159,7 @@ def _check_env(policy: "Policy") -> None:
 
 
 def _film(policy: "Policy", file: Path, seed: int, max_steps: int | None) -> None:
-    from paceline.video import CannotRender, record_episode
+    from paceline.policy.video import CannotRender, record_episode
 
     try:
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -140,8 +140,8 @@ class Run:
 
     def write_tensorboard(self, folder: Destination, follow: bool = False) -> Path:
         """Write the reports so far as an event file, in place of an earlier one. `follow` goes on to the run's end."""
-        from paceline.event_files import EventFile
         from paceline.spec import Report
+        from paceline.storage.event_files import EventFile
 
         file = EventFile(root := Path(folder).expanduser())
         file.start(reports := [Report.model_validate(report) for report in self.reports()])
@@ -220,8 +220,8 @@ class Run:
     def policy(self, best: bool = False, trust_code: bool = False) -> "Policy":
         """Return the newest or best policy. If it comes with another account's code, this needs `trust_code`."""
         from paceline.policy import TRUST
-        from paceline.run_folder import load_policy
         from paceline.spec import parse_spec
+        from paceline.storage.run_folder import load_policy
 
         if "env" not in self.spec:
             raise ServerError(f"Run {self.id} trains a language model. Download it, and load it with from_pretrained.")

@@ -16,11 +16,11 @@ from paceline.loops.normalizer import Normalizer
 from paceline.nets.models import build_model
 from paceline.plan import Plan, batch_rows
 from paceline.policy import Policy
-from paceline.run_folder import POLICY
 from paceline.runner.evaluation import evaluate
 from paceline.runner.training import Snapshot, Training
 from paceline.spec import Spec, SpecError
 from paceline.spec.params import ReplayParams
+from paceline.storage.run_folder import POLICY
 
 EPISODE_WINDOW = 20
 

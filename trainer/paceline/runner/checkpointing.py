@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from paceline.data import arrays
-from paceline.run_folder import RunFolder
 from paceline.runner import forked
 from paceline.runner.training import Snapshot
 from paceline.spec.events import Checkpoint
+from paceline.storage.run_folder import RunFolder
 
 LARGE_BYTES = 64 << 20
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from paceline.envs import global_generators
 from paceline.envs.making import build_env
-from paceline.evaluation import evaluation_seeds, play
 from paceline.policy import Policy
+from paceline.policy.evaluation import evaluation_seeds, play
 
 
 def evaluate(policy: Policy) -> dict[str, float]:

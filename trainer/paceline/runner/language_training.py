@@ -19,10 +19,10 @@ from paceline.lm.task import Prompts
 from paceline.loops.feeds.feed import VersionedBuffer
 from paceline.loops.language_groups import LanguageGroups
 from paceline.plan import LanguagePlan
-from paceline.run_folder import MODEL
 from paceline.runner.training import Snapshot, Training
 from paceline.spec import LanguageSpec, SpecError
 from paceline.spec.events import SampleGroup, Samples
+from paceline.storage.run_folder import MODEL
 
 _GROUP_WINDOW = 20
 _GROUPS_SHOWN = 2

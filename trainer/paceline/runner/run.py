@@ -15,7 +15,6 @@ import torch
 
 from paceline.envs import global_generators
 from paceline.plan import NO_COMPILER, LanguagePlan, Plan, Resources, plan_run
-from paceline.run_folder import RunFolder
 from paceline.runner.agent_training import AgentTraining
 from paceline.runner.checkpointing import CheckpointWriter
 from paceline.runner.environment import describe_environment
@@ -24,10 +23,11 @@ from paceline.runner.forking import adapt
 from paceline.runner.reporting import Reporter
 from paceline.runner.training import Snapshot, Training
 from paceline.runner.tuning import tuned_process
-from paceline.snapshots import SnapshotKeeper
 from paceline.spec import AnySpec, LanguageSpec, Spec, SpecError
 from paceline.spec.events import Checkpoint, Event, Notice, Phase, Result, Status
 from paceline.spec.sweeps import Rung, reaches
+from paceline.storage.run_folder import RunFolder
+from paceline.storage.snapshots import SnapshotKeeper
 
 _MAX_CHECKPOINT_SHARE = 0.05
 

@@ -9,7 +9,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from paceline.checkpoint_index import list_checkpoints
+from paceline.storage.checkpoint_index import list_checkpoints
 from paceline_server.downloads import Download
 from paceline_server.experiments.run_files import list_files, open_file
 from paceline_server.experiments.run_log import RunLog

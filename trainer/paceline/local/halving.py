@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from paceline.checkpoint_index import list_checkpoints
-from paceline.run_folder import RunFolder
 from paceline.spec import AnySpec, Result, Status, sweeps
 from paceline.spec.events import Notice
+from paceline.storage.checkpoint_index import list_checkpoints
+from paceline.storage.run_folder import RunFolder
 
 
 def halve(

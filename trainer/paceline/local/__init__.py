@@ -12,14 +12,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from paceline.event_files import EventFile, require_tensorboard
-from paceline.halving import halve
+from paceline.local.halving import halve
 from paceline.plan import Resources, plan_run
-from paceline.run_folder import RunFolder
 from paceline.spec import AnySpec, Problem, Report, Result, SpecError, Status, load_spec
 from paceline.spec.events import Event, Notice
 from paceline.spec.forks import changes
 from paceline.spec.sweeps import Rung
+from paceline.storage.event_files import EventFile, require_tensorboard
+from paceline.storage.run_folder import RunFolder
 
 logger = logging.getLogger("paceline")
 

@@ -23,12 +23,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from paceline.checkpoint_index import BUFFER, CHECKPOINTS, LABEL, REPORTS, SAMPLES, checkpoint_names
 from paceline.data.archive import load_tree, save_tree
 from paceline.policy import FORMAT, Policy, read_versioned
 from paceline.spec import AnySpec, Report, Result, SpecError, Status, parse_spec
 from paceline.spec.events import Checkpoint, Samples
 from paceline.spec.sweeps import Rung, reaches
+from paceline.storage.checkpoint_index import BUFFER, CHECKPOINTS, LABEL, REPORTS, SAMPLES, checkpoint_names
 
 POLICY, MODEL = "policy.safetensors", "model"
 _STATE = "state.safetensors"

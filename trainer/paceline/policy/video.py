@@ -14,8 +14,8 @@ import av
 import gymnasium
 import numpy as np
 
-from paceline.evaluation import play
 from paceline.policy import Policy
+from paceline.policy.evaluation import play
 
 MAX_FRAMES = 2000
 _MAX_SIDE = 640
