@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from paceline.ops import losses
-from paceline.ops.adam import AdamState, adam, clip_norm, rmsprop, rmsprop_tf
 from paceline.ops.moments import Moments
+from paceline.ops.optimizers import AdamState, adam, clip_norm, rmsprop, rmsprop_tf
 
 
 def test_adam_with_clipping_follows_torchs_own():

@@ -1,4 +1,7 @@
-"""PPO with a penalty on the KL divergence as well as the clip (Schulman et al. 2017, section 4)."""
+"""PPO with a penalty on the KL divergence as well as the clip (Schulman et al. 2017, section 4).
+
+The penalty is tuned by RLlib's rule, which is gentler than the paper's, so that imported configs keep their meaning.
+"""
 
 import math
 

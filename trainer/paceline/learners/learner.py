@@ -15,7 +15,7 @@ from paceline.data import SampleBatch
 from paceline.nets.models import Model
 from paceline.nets.torch_backend import TorchBackend
 from paceline.nets.weights import Weights
-from paceline.ops.adam import OPTIMIZERS, AdamState, clip_norm
+from paceline.ops.optimizers import OPTIMIZERS, AdamState, clip_norm
 from paceline.spec import Spec
 from paceline.spec.fields import Schedule
 
