@@ -85,6 +85,7 @@ def test_a_critic_that_is_never_trained_explains_nothing(diagnosed):
     found = diagnosed(CARTPOLE | {"algorithm": "a2c", "params": {"value_coef": 0}, "stop": {"iterations": 200}})
     assert list(found) == ["useless_critic"]
     assert found["useless_critic"].changes == {"params.value_coef": 0.5}
+    assert found["useless_critic"].forkable
 
 
 def test_thousands_of_draws_for_each_transition_over_use_it(diagnosed):
@@ -140,6 +141,7 @@ def test_a_model_that_does_not_end_in_time_is_truncated(diagnosed, grpo):
     found = diagnosed(grpo(params={"max_new_tokens": 5, "learning_rate": 1e-5}, stop={"iterations": 5}))
     assert list(found) == ["truncated_completions"]
     assert found["truncated_completions"].changes == {"params.max_new_tokens": 10}
+    assert not found["truncated_completions"].forkable
 
 
 def test_too_many_passes_over_use_a_group(diagnosed, grpo):

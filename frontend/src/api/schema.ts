@@ -874,11 +874,17 @@ export interface components {
             setting: string;
             /**
              * Changes
-             * @description A value to try for it, as a fork takes it. Empty if none is evident.
+             * @description A value to try for it, by dotted key. Empty if none is evident.
              */
             changes: {
                 [key: string]: unknown;
             };
+            /**
+             * Forkable
+             * @description Whether there are changes, and a fork may make them.
+             * @default false
+             */
+            forkable: boolean;
             /**
              * Metrics
              * @description The series that show it.

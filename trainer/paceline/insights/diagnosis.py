@@ -8,6 +8,8 @@ import numpy as np
 from paceline.insights import data_checks, language_checks, learning_checks
 from paceline.insights.course import Course, Series
 from paceline.insights.findings import Diagnosis
+from paceline.spec.documents import with_values
+from paceline.spec.forks import fork_problems
 
 _CHECKS = (
     learning_checks.diverging_q,
@@ -39,7 +41,10 @@ def diagnose(spec: Mapping[str, Any], series: Series, reason: str = "") -> list[
     course = Course(spec, {name: series[name] for name in (*EVIDENCE, *worker_evidence(series)) if name in series})
     with np.errstate(all="ignore"):  # A broken run's figures may well overflow.
         found = [learning_checks.diverged(course, reason), *(check(course) for check in _CHECKS)]
-    return sorted(filter(None, found), key=lambda diagnosis: diagnosis.severity != "critical")
+    diagnoses = sorted(filter(None, found), key=lambda diagnosis: diagnosis.severity != "critical")
+    for one in diagnoses:
+        one.forkable = bool(one.changes) and not fork_problems(spec, with_values(spec, one.changes))
+    return diagnoses
 
 
 def diagnosed_ever(spec: Mapping[str, Any], series: Series) -> dict[str, int]:

@@ -23,7 +23,8 @@ class Diagnosis(BaseModel):
     evidence: str = Field(description="What was seen, with the figures.")
     advice: str
     setting: str = Field(description="The dotted key of the spec to try first.")
-    changes: dict[str, Any] = Field(description="A value to try for it, as a fork takes it. Empty if none is evident.")
+    changes: dict[str, Any] = Field(description="A value to try for it, by dotted key. Empty if none is evident.")
+    forkable: bool = Field(False, description="Whether there are changes, and a fork may make them.")
     metrics: list[str] = Field(description="The series that show it.")
     severity: Literal["warning", "critical"] = Field(description="Critical: the run is unlikely to recover.")
     since_seq: int = Field(description="The report from which it has held.")

@@ -8,7 +8,8 @@ import { Button } from "../../components/Button";
 import { flattenSettings, formatSetting } from "../../settings";
 
 /** The setting to try, and two ways to try it. */
-export function Remedy({ run, diagnosis: { advice, setting, changes, severity } }: { run: Run; diagnosis: Diagnosis }) {
+export function Remedy({ run, diagnosis }: { run: Run; diagnosis: Diagnosis }) {
+  const { advice, setting, changes, forkable, severity } = diagnosis;
   const [, navigate] = useLocation();
   const fork = useFork(run);
   const allowed = maySubmit(useAccount().data);
@@ -42,7 +43,7 @@ export function Remedy({ run, diagnosis: { advice, setting, changes, severity } 
             <Copy /> {keys.length > 0 ? "Start afresh with it" : "Clone and edit"}
           </Link>
           {/* After a critical fault the newest checkpoint is spoilt too. */}
-          {keys.length > 0 && severity !== "critical" && (
+          {forkable && severity !== "critical" && (
             <Button
               icon={GitFork}
               title="Go on from the newest checkpoint"
