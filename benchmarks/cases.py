@@ -4,7 +4,7 @@ import argparse
 import json
 import multiprocessing
 import tempfile
-from contextlib import nullcontext
+import time
 from pathlib import Path
 
 import paceline
@@ -14,7 +14,7 @@ from paceline.spec import parse_spec, read_document
 
 HERE = Path(__file__).parent
 CASES = read_document((HERE / "cases.yaml").read_text())
-EAGER_PEERS = {"sb3", "rllib"}
+PEERS = {"sb3": "SB3", "sbx": "SBX", "rllib": "RLlib"}
 
 
 def by_command(spec: dict) -> float:
@@ -36,35 +36,41 @@ def by_server(spec: dict, server: Server) -> float:
     return steady_rate(server.api.get(f"/runs/{run}/reports/").json()["results"])
 
 
+def against_peers(specs: dict[str, dict]) -> None:
+    print("| Case | Peers | Eager | Ratio to eager peers | Traced | Ratio to all |\n|---|---|--:|--:|--:|--:|")
+    for name, spec in specs.items():
+        peers = {peer: peer_rate(peer, spec, spec["stop"]["seconds"]) for peer in CASES[name]["peers"]}
+        cells = [name, ", ".join(f"{PEERS[peer]} {rate:,.0f}" for peer, rate in peers.items()) or "none has it"]
+        for traced, rivals in ((False, peers.keys() - {"sbx"}), (True, peers)):
+            ours = by_command(spec | {"compile": traced})
+            cells += [f"{ours:,.0f}", f"{ours / max(map(peers.get, rivals)):.1f}x" if rivals else ""]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def through_interfaces(specs: dict[str, dict]) -> None:
+    print("| Case, traced | `paceline train` | `paceline.train` | Server |\n|---|--:|--:|--:|")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server(Path(folder)) as server,
+        multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh_process,
+    ):
+        for name, spec in specs.items():
+            rates = by_command(spec), fresh_process.apply(by_function, [spec]), by_server(spec, server)
+            print(f"| {name} | {' | '.join(f'{rate:,.0f}' for rate in rates)} |", flush=True)
+            time.sleep(2)  # The server starts its next trainer.
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks cases", description=__doc__)
     parser.add_argument("words", nargs="*", help="time only the cases whose names hold one of these")
     parser.add_argument("--seconds", type=float, default=2, help="how long each is timed")
-    parser.add_argument("--interfaces", action="store_true", help="also time paceline.train and the server, traced")
+    parser.add_argument("--interfaces", action="store_true", help="compare our own interfaces, and not the peers")
     options = parser.parse_args()
-    columns = ["Case", "Peers", "Eager", "Ratio to eager peers", "Traced", "Ratio to all"]
-    columns += ["`paceline.train`", "Server"] * options.interfaces
-    print(f"| {' | '.join(columns)} |\n|---|---|{'--:|' * (len(columns) - 2)}")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Server(Path(folder)) if options.interfaces else nullcontext() as server,
-        multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh_process,
-    ):
-        for name, case in CASES.items():
-            if options.words and not any(word in name for word in options.words):
-                continue
-            # No peer keeps running statistics unless it is told to.
-            plain = {"normalize": {"observations": False, "rewards": False}, "stop": {"seconds": options.seconds}}
-            spec = parse_spec(case["spec"] | plain, HERE).document() | {"compile": True}
-            peers = {peer: peer_rate(peer, spec, options.seconds) for peer in case["peers"]}
-            eager, traced = by_command(spec | {"compile": False}), by_command(spec)
-            cells = [name, ", ".join(f"{peer} {rate:,.0f}" for peer, rate in peers.items()) or "none has it"]
-            for ours, rivals in ((eager, EAGER_PEERS & peers.keys()), (traced, peers)):
-                cells += [f"{ours:,.0f}", f"{ours / max(map(peers.get, rivals)):.1f}x" if rivals else ""]
-            if server:
-                others = fresh_process.apply(by_function, [spec]), by_server(spec, server)
-                cells += [f"{rate / traced:.0%}" for rate in others]
-            print(f"| {' | '.join(cells)} |", flush=True)
+    # No peer keeps running statistics unless it is told to.
+    plain = {"normalize": {"observations": False, "rewards": False}, "stop": {"seconds": options.seconds}}
+    names = [name for name in CASES if not options.words or any(word in name for word in options.words)]
+    specs = {name: parse_spec(CASES[name]["spec"] | plain | {"compile": True}, HERE).document() for name in names}
+    (through_interfaces if options.interfaces else against_peers)(specs)
 
 
 if __name__ == "__main__":

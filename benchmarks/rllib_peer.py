@@ -52,9 +52,11 @@ def main() -> None:
     algorithm = configure(spec).build_algo()
 
     def steps() -> int:
-        return algorithm.train()["env_runners"]["num_env_steps_sampled_lifetime"]
+        algorithm.train()
+        return algorithm.metrics.peek(("env_runners", "num_env_steps_sampled_lifetime"), default=0)
 
-    steps()
+    while not steps():
+        pass
     before, started = steps(), time.perf_counter()
     after = steps()
     while time.perf_counter() - started < seconds:

@@ -13,6 +13,8 @@ from torch._inductor import ir, lowering, mkldnn_ir
 from torch.fx import GraphModule
 from torch.fx.experimental.proxy_tensor import make_fx
 
+from paceline.ops import products
+
 _OPTIONS = {
     # Otherwise Inductor compiles a test program for each instruction set, which takes as long as the step.
     "cpp.vec_isa_ok": True,
@@ -27,7 +29,7 @@ _THIN = 4
 
 
 def _mm(a: Tensor, b: Tensor) -> Tensor:
-    """Write thin products as sums, which fuse with what follows, and leave the others to BLAS."""
+    """Write thin products as sums, which fuse with what follows, and leave the others to oneDNN or BLAS."""
     if a.dtype != torch.float32:  # BLAS adds half-precision products up in float32, and these sums would not.
         return NotImplemented
     if a.shape[1] <= _THIN:
@@ -36,7 +38,7 @@ def _mm(a: Tensor, b: Tensor) -> Tensor:
         return torch.stack([(a * column).sum(1) for column in b.T.contiguous()], 1)
     if a.shape[0] <= _THIN:
         return torch.stack([(row[:, None] * b).sum(0) for row in a])
-    return NotImplemented
+    return products.product(a.contiguous(), b.T) if products.gains(a, b.T, "traced") else NotImplemented
 
 
 def _addmm(bias: Tensor, a: Tensor, b: Tensor) -> Tensor:
@@ -69,7 +71,7 @@ def _lower_product(x: Any, weight: Any, bias: Any, *activation: Any) -> Any:
 
 
 def build(graph: GraphModule, inputs: Sequence[Tensor], package: Path) -> None:
-    products = {node.target: _lower_product for node in graph.graph.nodes if "_linear_pointwise" in str(node.target)}
-    with warnings.catch_warnings(action="ignore"), mock.patch.dict(lowering.lowerings, products):
+    rules = {node.target: _lower_product for node in graph.graph.nodes if "_linear_pointwise" in str(node.target)}
+    with warnings.catch_warnings(action="ignore"), mock.patch.dict(lowering.lowerings, rules):
         program = torch.export.export(graph, tuple(tensor.clone() for tensor in inputs))
         torch._inductor.aoti_compile_and_package(program, package_path=str(package), inductor_configs=dict(_OPTIONS))

@@ -113,7 +113,12 @@ class LocalUpdater(Updater):
     def compile(self) -> None:
         learner, spec = self.learner, self.learner.spec
         switches = {name: value for name, value in spec.params if value is None or isinstance(value, bool | str)}
-        settings = [spec.network.model_dump(), spec.normalize.model_dump(), spec.precision, list(learner.schedules)]
+        settings: list[Any] = [
+            spec.network.model_dump(),
+            spec.normalize.model_dump(),
+            spec.precision,
+            list(learner.schedules),
+        ]
         if spec.custom_networks or spec.parts.learner:
             # No hash covers all that users' code may import, so it is traced each time. Its graph finds the package.
             settings.append(uuid.uuid4().hex)

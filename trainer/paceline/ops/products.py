@@ -5,13 +5,13 @@ fast there.
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
-# Below these, oneDNN's 10 µs for each call outweigh its gain.
-_LEAST_MULTIPLIES = 3_000_000
+# Below these, what oneDNN takes for each call outweighs its gain. An eager call pays for Python too.
+_LEAST_MULTIPLIES = {"eager": 3_000_000, "traced": 1_000_000}
 _LEAST_WIDTH = 16
 
 
@@ -25,9 +25,9 @@ def _mkl_is_slow() -> bool:
     return has_avx512() and "AMD" in torch.cpu.get_capabilities()["cpu_name"]
 
 
-def gains(x: Tensor, weight: Tensor) -> bool:
+def gains(x: Tensor, weight: Tensor, call: Literal["eager", "traced"] = "eager") -> bool:
     """Whether `linear` is faster than torch's for these."""
-    large = x.numel() * len(weight) >= _LEAST_MULTIPLIES and min(weight.shape) >= _LEAST_WIDTH
+    large = x.numel() * len(weight) >= _LEAST_MULTIPLIES[call] and min(weight.shape) >= _LEAST_WIDTH
     return large and x.is_cpu and x.dtype is torch.float32 and _mkl_is_slow()
 
 
