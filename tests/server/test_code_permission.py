@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from paceline.checkpoint_index import CHECKPOINTS, LABEL
 from paceline.spec.events import Checkpoint
+from paceline.storage.checkpoint_index import CHECKPOINTS, LABEL
 from paceline_server.data_folder import DataFolder
 from paceline_server.experiments.models import Run
 
@@ -68,6 +68,8 @@ def test_a_fork_cannot_bring_one_in_or_inherit_one(member, importers, queue_run,
     changes = {"changes": {"env.id": "some.module:Env"}}
     assert refused_paths(post(member, f"runs/{plain.pk}/fork/", changes)) == ["env"]
     assert refused_paths(post(member, f"runs/{with_code.pk}/fork/", {})) == ["env"]
+    changes = {"changes": {"env": "CartPole-v1"}}  # The parent's env would still be built, to compare the two.
+    assert refused_paths(post(member, f"runs/{with_code.pk}/fork/", changes)) == ["env"]
     assert not importers()
 
 

@@ -1,16 +1,22 @@
 """What a fork, an extension or a repeated submission may ask for. The parent is trained in this process."""
 
+import errno
+import os
+
 import pytest
 
 from paceline.runner import run as train
 from paceline.spec import SpecError, parse_spec
+from paceline.storage.checkpoint_index import branch
 from paceline_server.data_folder import DataFolder
+from paceline_server.experiments import continuing
 from paceline_server.experiments.continuing import fork, resume
 from paceline_server.experiments.ingestion import ingest
 from paceline_server.experiments.models import CodeFile, Conflict, Experiment, Run
 from paceline_server.experiments.permissions import CodeNotAllowed
 from paceline_server.experiments.submission import submit
 from paceline_server.experiments.uploads import Uploads
+from tests.server.replies import refused
 
 SPEC = {"algorithm": "dqn", "env": "CartPole-v1", "compile": False, "stop": {"env_steps": 200}}
 
@@ -80,6 +86,47 @@ def test_an_extension_must_go_further(parent, owner):
     with pytest.raises(SpecError, match=r"stop\.env_steps: is 150, and the checkpoint has already reached 200"):
         resume(parent, owner, {"env_steps": 150})
     assert Run.objects.get().status == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("given", "stop"),
+    [
+        ({"env_steps": 900}, {"env_steps": 900, "episode_return": 475}),
+        ({"iterations": 900}, {"iterations": 900, "episode_return": 475}),
+        ({"env_steps": 900, "episode_return": None}, {"env_steps": 900}),
+    ],
+)
+def test_a_later_stop_keeps_the_limits_that_are_not_met_yet(parent, owner, given, stop):
+    parent.change({}, spec=parent.spec | {"stop": {"env_steps": 200, "episode_return": 475}})
+    forked = fork(parent, owner, changes={f"stop.{key}": limit for key, limit in given.items()}).runs.get()
+    resume(parent, owner, given)
+    for run in (forked, parent):
+        assert {key: limit for key, limit in run.spec["stop"].items() if limit} == stop
+
+
+def test_forks_that_would_copy_too_many_reports_are_refused_but_a_single_one_never_is(parent, owner, monkeypatch):
+    monkeypatch.setattr(continuing, "MAX_COPIED_REPORTS", parent.seq - 1)
+    with pytest.raises(SpecError, match=f"seeds: 2 forks would copy {2 * parent.seq} reports"):
+        fork(parent, owner, changes={"seeds": [0, 1]})
+    assert fork(parent, owner).runs.count() == 1
+
+
+def test_a_fork_that_fills_the_disk_says_so_and_leaves_nothing(parent, owner, monkeypatch):
+    def branch_until_full(source, checkpoint, target):
+        branch(source, checkpoint, target)
+        if target.name == str(parent.pk + 2):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(continuing, "branch", branch_until_full)
+    with pytest.raises(Conflict, match="No space left"):
+        fork(parent, owner, changes={"seeds": [0, 1]})
+    assert (Run.objects.count(), list(parent.folder.parent.iterdir())) == (1, [parent.folder])
+
+
+def test_a_fork_needs_no_body_and_its_changes_are_no_larger_than_a_spec(parent, api):
+    url = f"/api/v1/runs/{parent.pk}/fork/"
+    assert refused(api.post(url, {"changes": {"env.kwargs.a": "a" * 2**16}}, "application/json")) == ["changes"]
+    assert api.generic("POST", url).status_code == 201
 
 
 def test_a_key_gives_its_first_experiment_back_and_is_refused_for_another(owner):

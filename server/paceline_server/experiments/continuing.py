@@ -8,19 +8,24 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from paceline.checkpoint_index import SavedCheckpoint, branch, list_checkpoints
 from paceline.spec import AnySpec, Problem, SpecError, Status, parse_spec
 from paceline.spec.documents import with_values
 from paceline.spec.forks import fork_problems
+from paceline.storage.checkpoint_index import SavedCheckpoint, branch, list_checkpoints
 from paceline_server.experiments import submission
 from paceline_server.experiments.models import Cluster, Conflict, Experiment, Run, records
 from paceline_server.experiments.planning import check_fits, plan
 from paceline_server.experiments.uploads import Uploads
 
+# The forks of one request are stored in one transaction, and on SQLite every other writer waits for that.
+MAX_COPIED_REPORTS = 1_000_000
+
 
 def resume(run: Run, user: User, stop: dict[str, Any] | None = None) -> None:
-    """Queue a run that is paused or has ended. `stop` takes the place of its own, and so extends one that succeeded."""
-    spec, uploads = parse_spec(run.spec | ({"stop": stop} if stop else {})), Uploads.of(run.experiment)
+    """Queue a run that is paused or has ended. `stop` sets limits, and those that the run has met are dropped."""
+    document = run.spec | {"stop": _limits_ahead(run, run.checkpoint)} if stop else run.spec
+    spec = parse_spec(with_values(document, {f"stop.{key}": limit for key, limit in (stop or {}).items()}))
+    uploads = Uploads.of(run.experiment)
     submission.check_allowed([spec], uploads, user)
     if not stop:
         run.resume()
@@ -36,7 +41,11 @@ def fork(parent: Run, user: User, checkpoint: str | None = None, changes: dict[s
     """Queue a new experiment that goes on from a checkpoint, by default the newest, with values set at dotted keys."""
     saved = _choose(parent, checkpoint)
     spec, uploads = _forked_spec(parent, saved, changes or {}), Uploads.of(parent.experiment)
+    submission.check_allowed([parse_spec(parent.spec)], uploads, user)  # Its env is built too, to compare the two.
     runs = submission.new_runs(spec, uploads, user, parent.priority)
+    if len(runs) > 1 and (copied := len(runs) * saved.seq) > MAX_COPIED_REPORTS:
+        message = f"{len(runs)} forks would copy {copied:,} reports, and the limit is {MAX_COPIED_REPORTS:,}."
+        raise SpecError.at("sweep" if spec.sweep else "seeds", f"{message} Ask for fewer at a time.")
     for one in spec.runs():
         if problems := fork_problems(parent.spec, one.document()):
             raise SpecError(*problems)
@@ -58,7 +67,8 @@ def fork(parent: Run, user: User, checkpoint: str | None = None, changes: dict[s
                 _descend(run, parent, saved)
             experiment = submission.store(Experiment(owner=user), spec, runs, uploads)
             for run in runs:
-                branch(kept, saved, run.folder)
+                with submission.writing_files(experiment):
+                    branch(kept, saved, run.folder)
                 records.inherit(run, parent, saved.seq)
                 run.rewind()
     return experiment
@@ -85,14 +95,16 @@ def _forked_spec(parent: Run, saved: SavedCheckpoint, changes: dict[str, Any]) -
         again = (
             {"iterations": 2 * saved.iteration} if parent.algorithm == "grpo" else {"env_steps": 2 * saved.env_steps}
         )
-        document["stop"] = {} if any(key.partition(".")[0] == "stop" for key in changes) else again
+        gives_another = any(key.partition(".")[0] == "stop" for key in changes)
+        document["stop"] = _limits_ahead(parent, dict(saved)) if gives_another else again
     if isinstance(algorithm := changes.get("algorithm"), str) and algorithm.lower() != parent.algorithm:
         # Said first: the parser would only list the params that the other algorithm lacks.
         raise SpecError(*fork_problems(parent.spec, {"algorithm": algorithm[:100]}))
     return parse_spec(with_values(document, changes))
 
 
-def _check_goes_further(spec: AnySpec, run: Run, checkpoint: dict[str, Any]) -> None:
+def _limits_met(stop: dict[str, Any], run: Run, checkpoint: dict[str, Any]) -> dict[str, float]:
+    """Return how far the run had come at the checkpoint, for each limit of `stop` that it had met."""
     last = next(iter(run.reports_after(checkpoint.get("seq", 0) - 1, 1)), {}) if checkpoint.get("seq") else {}
     reached = {
         "env_steps": checkpoint.get("env_steps"),
@@ -100,10 +112,19 @@ def _check_goes_further(spec: AnySpec, run: Run, checkpoint: dict[str, Any]) -> 
         "seconds": last.get("seconds"),
         "episode_return": last.get("metrics", {}).get("episode/return_mean"),
     }
+    return {key: x for key, x in reached.items() if x is not None and stop.get(key) is not None and x >= stop[key]}
+
+
+def _limits_ahead(run: Run, checkpoint: dict[str, Any]) -> dict[str, Any]:
+    stop = run.spec["stop"]
+    return stop | dict.fromkeys(_limits_met(stop, run, checkpoint))
+
+
+def _check_goes_further(spec: AnySpec, run: Run, checkpoint: dict[str, Any]) -> None:
+    stop = dict(spec.stop)
     if problems := [
-        Problem(f"stop.{key}", f"is {limit:,.10g}, and the checkpoint has already reached {reached[key]:,.10g}.")
-        for key, limit in spec.stop
-        if limit is not None and reached[key] is not None and reached[key] >= limit
+        Problem(f"stop.{key}", f"is {stop[key]:,.10g}, and the checkpoint has already reached {reached:,.10g}.")
+        for key, reached in _limits_met(stop, run, checkpoint).items()
     ]:
         raise SpecError(*problems)
 

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -63,11 +66,23 @@ def store(experiment: Experiment, spec: AnySpec, runs: list[Run], uploads: Uploa
     CodeFile.objects.bulk_create(
         CodeFile(experiment=experiment, name=name, content=content) for name, content in uploads.code.items()
     )
-    write_files(uploads.datasets, experiment.dataset_folder)
+    with writing_files(experiment):
+        write_files(uploads.datasets, experiment.dataset_folder)
     for run in runs:
         run.experiment = experiment
     Run.objects.bulk_create(runs)
     return experiment
+
+
+@contextmanager
+def writing_files(experiment: Experiment) -> Iterator[None]:
+    """Leave no file of a new experiment if one cannot be written. SQLite gives its ids to the next experiment."""
+    try:
+        yield
+    except OSError as error:
+        for folder in (experiment.dataset_folder, *(run.folder for run in experiment.runs.all())):
+            shutil.rmtree(folder, ignore_errors=True)
+        raise Conflict(f"The server could not write the experiment's files: {error.strerror or error}.") from None
 
 
 def _new_run(spec: AnySpec, snapshots: dict[str, Snapshot], **fields: Any) -> Run:

@@ -5,6 +5,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from paceline.spec.documents import MAX_BYTES
 from paceline.spec.events import Status
 from paceline.spec.fields import suggest
 from paceline_server.accounts.roles import may_change
@@ -142,6 +143,11 @@ class ForkSerializer(Strict):
         required=False, allow_null=True, max_length=100, help_text="Its name. By default the newest."
     )
     changes = serializers.DictField(required=False, help_text="New values by dotted key, such as params.gamma.")
+
+    def validate_changes(self, changes: dict[str, Any]) -> dict[str, Any]:
+        if len(str(changes)) > MAX_BYTES:
+            raise serializers.ValidationError(f"is larger than {MAX_BYTES // 1024} KiB.")
+        return changes
 
 
 class TagSerializer(serializers.Serializer):
