@@ -1,29 +1,51 @@
-"""Work that the web process must not do itself, because it needs torch or users' code, and may hang or crash."""
+"""Runs Python modules in processes that never outlive this one: they may hang, crash or hold users' code."""
 
-import contextlib
 import os
-import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
+
+# -P keeps the working folder, which may hold anybody's files, off the import path.
+PYTHON = [sys.executable, "-P", "-m"]
+_LAST_WORDS_BYTES = 2000
+
+
+class Ended(NamedTuple):
+    status: int
+    stdout: bytes
+    last_words: str
+    """The end of its standard error."""
+
+
+def start_guard() -> subprocess.Popen[bytes]:
+    """Start the leader of a new process group, which kills it when its pipe closes. Even our `kill -9` closes that."""
+    return subprocess.Popen(["sh", "-c", "trap '' HUP; read _; kill -s KILL 0"], stdin=subprocess.PIPE, process_group=0)
 
 
 def run_module(
-    arguments: list[str], folder: str | Path, seconds: float, stdin: bytes = b""
-) -> subprocess.CompletedProcess[bytes]:
+    arguments: list[str],
+    folder: str | Path,
+    seconds: float,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+) -> Ended:
     """Run `python -m` in `folder`, and end whatever it leaves behind. Raises `subprocess.TimeoutExpired`."""
-    command = [sys.executable, "-P", "-m", *arguments]
     # Files and not pipes, which a child of the process could hold open after it has ended.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        with subprocess.Popen(
-            command, cwd=folder, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr, process_group=0
-        ) as process:
-            try:
-                process.communicate(stdin, seconds)
-            finally:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+        with start_guard() as guard:
+            done = subprocess.run(
+                [*PYTHON, *arguments],
+                cwd=folder,
+                env={**os.environ, **(variables or {})},
+                input=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                timeout=seconds,
+                process_group=guard.pid,
+            )
         stdout.seek(0)
-        stderr.seek(0)
-        return subprocess.CompletedProcess(command, process.returncode, stdout.read(), stderr.read())
+        stderr.seek(max(stderr.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES, 0))
+        return Ended(done.returncode, stdout.read(), stderr.read().decode(errors="replace").strip())

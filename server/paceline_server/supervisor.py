@@ -9,6 +9,7 @@ from pathlib import Path
 
 from paceline_server.data_folder import DataFolder
 from paceline_server.operations import processes
+from paceline_server.subprocesses import PYTHON, start_guard
 
 # Long enough for the reconciler to have every run checkpointed.
 STOP_SECONDS = 40
@@ -30,13 +31,10 @@ class Child:
         self.crashes: deque[float] = deque(maxlen=CRASH_LIMIT)
 
     def start(self) -> None:
-        # The guard leads the group, and kills it when its pipe closes: even a `kill -9` of the supervisor closes that.
-        self.guard = subprocess.Popen(
-            ["sh", "-c", "trap '' HUP; read _; kill -s KILL 0"], stdin=subprocess.PIPE, process_group=0
-        )
+        self.guard = start_guard()
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                [*processes.PYTHON, *self.arguments],
+                [*PYTHON, *self.arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from paceline.dispatch.processes import WORKER_OUTPUT_VARIABLE
 from paceline_server.experiments import run_log
+from paceline_server.subprocesses import PYTHON
 
 
 def capture_output(run_folder: Path) -> None:
@@ -22,7 +23,7 @@ def capture_output(run_folder: Path) -> None:
     writer = os.open(pipe, os.O_WRONLY)
     os.set_blocking(reader, True)
     # In a group of its own, because the trainer's is killed with it. It ends when the last writer has.
-    subprocess.Popen([sys.executable, "-P", "-m", run_log.__name__, run_folder, pipe], stdin=reader, process_group=0)
+    subprocess.Popen([*PYTHON, run_log.__name__, run_folder, pipe], stdin=reader, process_group=0)
     for stream, descriptor in ((sys.stdout, 1), (sys.stderr, 2)):
         stream.flush()
         os.dup2(writer, descriptor)

@@ -38,8 +38,7 @@ def plan(documents: list[dict[str, Any]], uploads: Uploads) -> list[Needs]:
     try:
         verdict = json.loads(check.stdout)
     except ValueError:
-        last_words = check.stderr[-2000:].decode(errors="replace")
-        message = f"building it ended the process with status {check.returncode}.\n{last_words}"
+        message = f"building it ended the process with status {check.status}.\n{check.last_words}"
         raise SpecError.at(key, message.strip()) from None
     if "problems" in verdict:
         raise SpecError(*(Problem(**problem) for problem in verdict["problems"]))

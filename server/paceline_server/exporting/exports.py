@@ -13,9 +13,8 @@ from filelock import FileLock, Timeout
 from rest_framework import status
 from rest_framework.exceptions import APIException
 
-from paceline.checkpoint_index import CHECKPOINTS, checkpoint_names
-from paceline_server.experiments.models import Run
-from paceline_server.refusals import Conflict
+from paceline.storage.checkpoint_index import CHECKPOINTS, checkpoint_names
+from paceline_server.experiments.models import Conflict, Run
 from paceline_server.subprocesses import run_module
 
 TIME_LIMIT_SECONDS = 120
@@ -75,8 +74,7 @@ def _export(policy: bytes, file: Path) -> None:
             )
         except subprocess.TimeoutExpired:
             raise ExportFailed(f"The export took more than {TIME_LIMIT_SECONDS} s.") from None
-        if done.returncode:
-            last_words = done.stderr[-2000:].decode(errors="replace").strip()
-            raise ExportFailed(last_words or f"The export ended with status {done.returncode}.")
+        if done.status:
+            raise ExportFailed(done.last_words or f"The export ended with status {done.status}.")
         file.parent.mkdir(exist_ok=True)
         Path(shutil.move(made, file.with_suffix(".partial"))).replace(file)

@@ -1,17 +1,15 @@
-import os
 import signal
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 from django.conf import settings
 from filelock import FileLock, Timeout
 
-from paceline.snapshots import kept_policies
+from paceline.storage.snapshots import kept_policies
 from paceline_server.celery import app
 from paceline_server.experiments.models import Run
 from paceline_server.insights.recordings import Outcome, Recordings
+from paceline_server.subprocesses import run_module
 
 EPISODE_SECONDS = 300
 _HEADLESS = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
@@ -36,25 +34,13 @@ def record_videos(run_id: int) -> None:
 
 
 def _film(folder: Path) -> None:
-    command = [sys.executable, "-P", "-m", "paceline_server.insights.recorder", str(folder)]
-    # A file and not a pipe, which an env's child could hold open.
-    with tempfile.TemporaryFile() as log:
-        try:
-            done = subprocess.run(
-                command,
-                env=os.environ | _HEADLESS,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                timeout=EPISODE_SECONDS,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            Outcome(failure=f"Filming one episode took more than {EPISODE_SECONDS} s.", of_env=True).save(folder)
-            return
-        server_is_stopping = -done.returncode in (signal.SIGINT, signal.SIGTERM)
-        if Outcome.load(folder) is None and not server_is_stopping:
-            log.seek(max(log.seek(0, os.SEEK_END) - 300, 0))
-            last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
-            failure = f"Filming ended the process with status {done.returncode}. {last_words}"
-            Outcome(failure=failure.strip()).save(folder)
+    recorder = ["paceline_server.insights.recorder", str(folder)]
+    try:
+        done = run_module(recorder, settings.DATA_FOLDER.logs, EPISODE_SECONDS, variables=_HEADLESS)
+    except subprocess.TimeoutExpired:
+        Outcome(failure=f"Filming one episode took more than {EPISODE_SECONDS} s.", of_env=True).save(folder)
+        return
+    server_is_stopping = -done.status in (signal.SIGINT, signal.SIGTERM)
+    if Outcome.load(folder) is None and not server_is_stopping:
+        last_line = done.last_words.rpartition("\n")[2]
+        Outcome(failure=f"Filming ended the process with status {done.status}. {last_line}".strip()).save(folder)

@@ -4,12 +4,8 @@
 """
 
 import os
-import sys
 
 from paceline_server.data_folder import DataFolder
-
-# -P keeps the working folder, which may hold anybody's files, off the import path.
-PYTHON = [sys.executable, "-P", "-m"]
 
 
 def web_arguments(host: str, port: int) -> list[str]:

@@ -10,13 +10,13 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from paceline_server.operations import health, processes
+from paceline_server.subprocesses import PYTHON
 
 
 def run(name: str, host: str, port: int) -> None:
     """Migrate and return, or become the named process, so that signals reach it directly."""
     folder = settings.DATA_FOLDER
     if name == "migrate":
-        django.setup()
         migrate()
         return
     if name == "web":
@@ -28,11 +28,13 @@ def run(name: str, host: str, port: int) -> None:
         "ray": processes.ray_arguments(folder),
     }[name]
     os.chdir(folder.logs)
-    os.execv(processes.PYTHON[0], [*processes.PYTHON, *arguments])
+    os.execv(PYTHON[0], [*PYTHON, *arguments])
 
 
 def migrate() -> None:
     """Bring the database up to date, and see that it has an admin."""
+    django.setup()
+
     from paceline_server.accounts.models import first_account
 
     with FileLock(settings.DATA_FOLDER.root / "migrate.lock"):
