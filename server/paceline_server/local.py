@@ -4,45 +4,28 @@ import contextlib
 import os
 import socket
 import urllib.parse
-import urllib.request
-from collections.abc import Iterator
-from pathlib import Path
 
-import django
 import typer
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.db import OperationalError
 from filelock import FileLock, Timeout
 
 from paceline.spec import SpecError, read_document
 from paceline_server.data_folder import DataFolder
 from paceline_server.operations import services
-from paceline_server.operations.health import local_url
-from paceline_server.supervisor import KeepsCrashing, Supervisor
+from paceline_server.operations.health import ask_healthz, local_url
+from paceline_server.supervisor import Supervisor
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-class CannotStart(Exception):
-    pass
+class CannotStart(ImproperlyConfigured):
+    """The message is for the user."""
 
 
-@contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except OperationalError as error:
-        typer.secho(f"Cannot use the database: {error}", fg="red", err=True)
-        raise typer.Exit(2) from None
-    except (CannotStart, ImproperlyConfigured, KeepsCrashing) as error:
-        typer.secho(str(error), fg="red", err=True)
-        raise typer.Exit(1 if isinstance(error, KeepsCrashing) else 2) from None
-
-
-def serve(host: str, port: int, data_dir: Path | None, example: bool) -> None:
-    folder = _open_folder(data_dir)
+def serve(host: str, port: int, example: bool) -> None:
+    folder = _open_folder()
     with _alone_in(folder):
         port = _free_port(host, port)
         url = local_url(host, port)
@@ -50,7 +33,7 @@ def serve(host: str, port: int, data_dir: Path | None, example: bool) -> None:
             # Other machines know this one by names that we cannot guess, and its data needs a login anyway.
             names = os.environ.get("PACELINE_ALLOWED_HOSTS", "*")
             os.environ["PACELINE_ALLOWED_HOSTS"] = f"{names},{urllib.parse.urlsplit(url).netloc.rpartition(':')[0]}"
-        _start_django(folder)
+        services.migrate()
         folder.url.write_text(settings.PUBLIC_URL or url)
 
         from paceline_server.discovery import published
@@ -59,7 +42,7 @@ def serve(host: str, port: int, data_dir: Path | None, example: bool) -> None:
         Cluster.objects.all().delete()  # /healthz waits for the new reconciler.
         typer.echo(f"Starting Paceline in {folder.root}")
         with published(url), Supervisor(folder, host, port, announce=_warn) as supervisor:
-            if supervisor.supervise(until=lambda: Cluster.is_up() and _is_healthy(url)):
+            if supervisor.supervise(until=lambda: Cluster.is_up() and ask_healthz(host, port) == 200):
                 landing = _submit_example() if example and not Experiment.objects.exists() else ""
                 typer.echo(f"\nPaceline is ready at {url}\nSign in with this link, which works once:\n")
                 typer.secho(f"    {_login_link(folder)}{landing}\n", bold=True)
@@ -68,19 +51,19 @@ def serve(host: str, port: int, data_dir: Path | None, example: bool) -> None:
                 typer.echo("Stopping once every run has a checkpoint. Press Ctrl-C again to stop now.")
 
 
-def new_credential(data_dir: Path | None, link: bool) -> str:
-    folder = _open_folder(data_dir)
+def new_credential(link: bool) -> str:
+    folder = _open_folder()
     if not folder.url.exists():
         _warn(f"No server has run in {folder.root} yet. If yours keeps its data elsewhere, pass --data-dir.")
-    _start_django(folder)
+    services.migrate()
 
     from paceline_server.accounts.models import Token, first_account
 
     return _login_link(folder) if link else Token.issue(first_account())
 
 
-def _open_folder(data_dir: Path | None) -> DataFolder:
-    folder = DataFolder.find(data_dir)
+def _open_folder() -> DataFolder:
+    folder = DataFolder.find()
     try:
         folder.create()
     except OSError as error:
@@ -97,13 +80,6 @@ def _alone_in(folder: DataFolder) -> contextlib.AbstractContextManager[object]:
         ) from None
 
 
-def _start_django(folder: DataFolder) -> None:
-    """Point this process and its children at `folder`, and bring the database up to date."""
-    folder.select()
-    django.setup()
-    services.migrate()
-
-
 def _free_port(host: str, port: int) -> int:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -112,15 +88,6 @@ def _free_port(host: str, port: int) -> int:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown address"
         raise CannotStart(f"Cannot listen on {host}:{port}: {cause}. Pick another --port or --host.") from None
-
-
-def _is_healthy(url: str) -> bool:
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        direct.open(f"{url}/healthz", timeout=2).close()
-    except OSError:
-        return False
-    return True
 
 
 def _login_link(folder: DataFolder) -> str:

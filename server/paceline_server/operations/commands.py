@@ -23,6 +23,37 @@ class Service(StrEnum):
     RAY = "ray"
 
 
+def up(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    data_dir: DataDir = None,
+    example: Annotated[bool, typer.Option("--example", help="On a first start, submit an example run.")] = False,
+) -> None:
+    """Start the server and print a login link.
+
+    Ctrl-C checkpoints every run and stops it.
+    """
+    from paceline_server import local
+    from paceline_server.supervisor import KeepsCrashing
+
+    try:
+        with _server_in(data_dir):
+            local.serve(host, port, example)
+    except KeepsCrashing as error:
+        raise _refusal(str(error), status=1) from None
+
+
+def token(
+    data_dir: DataDir = None,
+    link: Annotated[bool, typer.Option("--link", help="Print a one-time login link instead.")] = False,
+) -> None:
+    """Print a new API token for the first account."""
+    from paceline_server import local
+
+    with _server_in(data_dir):
+        typer.echo(local.new_credential(link))
+
+
 def service(
     name: Service,
     host: Annotated[str, typer.Option(help="For web: the address to listen on.")] = "127.0.0.1",
@@ -104,6 +135,6 @@ def _backup_errors() -> Iterator[None]:
         raise _refusal(str(error)) from None
 
 
-def _refusal(message: str) -> typer.Exit:
+def _refusal(message: str, status: int = 2) -> typer.Exit:
     typer.secho(message, fg="red", err=True)
-    return typer.Exit(2)
+    return typer.Exit(status)

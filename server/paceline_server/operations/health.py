@@ -16,17 +16,22 @@ def local_url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def web_answers(host: str, port: int) -> bool:
-    """Whether it serves and reads the database. It is not at fault if the reconciler or Ray is away."""
+def ask_healthz(host: str, port: int) -> int | None:
+    """Return the status with which the web process answers, if it does."""
     url = f"{local_url(host, port)}/healthz"
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
         direct.open(urllib.request.Request(url, headers={"Host": "localhost"}), timeout=SECONDS).close()
     except urllib.error.HTTPError as error:
-        return error.code == 503
+        return error.code
     except OSError:
-        return False
-    return True
+        return None
+    return 200
+
+
+def web_answers(host: str, port: int) -> bool:
+    """Whether it serves and reads the database. It is not at fault if the reconciler or Ray is away."""
+    return ask_healthz(host, port) in (200, 503)
 
 
 def worker_answers() -> bool:
