@@ -31,6 +31,8 @@ class Download(Streamed, FileResponse):
 
     def __init__(self, file: io.IOBase, filename: str) -> None:
         super().__init__(file, as_attachment=True, filename=filename, content_type="application/octet-stream")
+        # A run may be adding to the file, and a reply that is longer than it said is cut off.
+        self.streaming_content = _first(int(self["Content-Length"]), iter(self))
 
 
 class Table(Streamed):
@@ -42,10 +44,16 @@ class Table(Streamed):
 
 
 class AnyAccept(DefaultContentNegotiation):
-    """For views that send one of the above. Their errors are JSON, whatever the client accepts."""
+    """For views that send something other than JSON. Their errors are JSON, whatever the client accepts."""
 
     def select_renderer(self, request: Any, renderers: Any, format_suffix: str | None = None) -> Any:
         return renderers[0], renderers[0].media_type
+
+
+def _first(size: int, pieces: Iterator[bytes]) -> Iterator[bytes]:
+    while size > 0 and (piece := next(pieces, b"")):
+        yield piece[:size]
+        size -= len(piece)
 
 
 def _csv(rows: Iterator[Iterable[Any]]) -> Iterator[str]:

@@ -74,6 +74,14 @@ def test_a_download_outlives_the_pruning_of_its_checkpoint(host, bearer, url, fo
         assert client.get("/reports.csv").text == "seq,iteration,env_steps,updates,seconds\r\n"
 
 
+def test_a_file_that_grows_is_sent_at_the_length_that_was_promised(api, url, folder):
+    (folder / "reports.jsonl").write_bytes(before := b"{}\n" * 500_000)
+    response = api.get(f"{url}/files/reports.jsonl")
+    with (folder / "reports.jsonl").open("ab") as file:
+        file.write(before)
+    assert len(b"".join(response)) == int(response["Content-Length"]) == len(before)
+
+
 def test_a_stream_is_not_read_ahead_under_asgi():
     pieces = iter([b"a", b"b", b"c"])
 
