@@ -85,3 +85,9 @@ def test_secrets_are_private_to_the_user():
     assert folder.secret_key() == settings.SECRET_KEY
     for path in (folder.root / "secret_key", folder.database, folder.runs, folder.broker, folder.logs):
         assert path.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("route", ["login", "password"])
+def test_a_deeply_nested_body_is_refused_where_passwords_are_sent(api, route):
+    response = api.post(f"/api/v1/account/{route}/", b"[" * 100_000, "application/json")
+    assert (response.status_code, response.json()["detail"]) == (400, "The body is nested more than 16 deep.")
