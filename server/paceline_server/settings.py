@@ -169,5 +169,9 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"paceline_server": {"level": "INFO"}},
+    "loggers": {
+        "paceline_server": {"level": "INFO"},
+        # Django takes every 503 for an error, but /healthz says that at each start.
+        "django.request": {"filters": [lambda record: record.args != ("Service Unavailable", "/healthz")]},
+    },
 }

@@ -46,7 +46,7 @@ def test_a_run_passes_one_that_waits_for_a_gpu_only_with_cpus_that_it_leaves(run
     waiting, passing, third = with_fields(queue_run(), gpus=1, own_gpus=1), queue_run(), queue_run()
     assert admit([run, waiting, passing, third], Cluster(cpus=3, gpus=1)) == [passing]
     assert (waiting.reason, third.reason) == (
-        "Waiting for other runs to end: this one needs 1 GPUs, but the cluster has 0 free.",
+        "Waiting for other runs to end: this one needs 1 GPU, but the cluster has 0 free.",
         f"Waiting behind run {waiting.pk}.",
     )
 

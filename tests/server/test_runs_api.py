@@ -139,12 +139,13 @@ def test_the_cluster_shows_what_is_held_and_who_waits(api, queue_run, run):
     assert [waiting["id"] for waiting in cluster["queue"]] == [urgent.pk, early.pk]
 
 
-def test_healthz_follows_the_reconciler_and_needs_no_login(client, db):
+def test_healthz_follows_the_reconciler_and_needs_no_login(client, db, caplog):
     assert client.get("/healthz").status_code == 503
     cluster = Cluster.objects.create(cpus=1, gpus=0)
     assert client.get("/healthz").status_code == 200
     Cluster.objects.update(seen_at=cluster.seen_at - Cluster.STALE_AFTER)
     assert client.get("/healthz").status_code == 503
+    assert caplog.messages == []
 
 
 def test_the_schema_is_valid_and_the_migrations_are_current(db, tmp_path):

@@ -71,7 +71,7 @@ def test_one_unsuitable_env_in_a_sweep_queues_nothing(api):
 @pytest.mark.parametrize(
     ("asks", "problem"),
     [
-        ({"device": "cuda"}, {"device": "the run needs 1 GPUs, but the cluster has 0."}),
+        ({"device": "cuda"}, {"device": "the run needs 1 GPU, but the cluster has 0."}),
         ({"workers": {"rollout": 2}}, {"workers": "the run needs 1.25 CPUs, but the cluster has 1."}),
     ],
 )
@@ -99,7 +99,7 @@ def test_auto_reserves_the_gpus_that_there_are_for_whoever_learns(api, cluster, 
 def test_one_learner_cannot_use_another_nodes_gpu(api):
     Cluster.objects.create(memory=10**11, cpus=64, gpus=8, remote_gpus=8)
     assert refusal(post(api, PPO | {"device": "cuda"})) == {
-        "device": "the run needs 1 GPUs, but the server's own node has 0."
+        "device": "the run needs 1 GPU, but the server's own node has 0."
     }
 
 

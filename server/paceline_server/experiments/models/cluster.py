@@ -68,7 +68,8 @@ class Cluster(models.Model):
             ("", memory, run.own_memory / 1e9, own, (self.memory - self.remote_memory) / 1e9),
         ):
             if needed > max(held, 0) + 1e-6:
-                return Problem(key, f"needs {round(needed, 3):g} {unit}, but {place} has {round(max(held, 0), 3):g}")
+                amount = f"{round(needed, 3):g} {unit.removesuffix('s') if needed == 1 else unit}"
+                return Problem(key, f"needs {amount}, but {place} has {round(max(held, 0), 3):g}")
         return None
 
     def without(self, run: Run) -> "Cluster":
