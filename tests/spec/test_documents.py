@@ -35,9 +35,12 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}, *a{i - 1}]\n" for 
         ("a: " + "[" * 5000, "nested more than 16 deep"),
         (BOMB, "more than 20,000 values"),
         ("a: &a [*a]", "more than 20,000 values"),
+        (f"a: &a {'x' * 30_000}\nb: [{'*a, ' * 1000}]", "more than 20,000 values"),
+        (f"seed: 0x{'f' * 5000}", "4300 digits"),
+        ("name: !!binary AA==", "line 1: !!binary is not supported"),
         ("#" * 70_000, "larger than 64 KiB"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_what_cannot_be_read_says_why(text, message):
     with pytest.raises(SpecError, match=message):

@@ -17,7 +17,8 @@ from paceline.spec.errors import SpecError
 MAX_BYTES = 64 * 1024
 MAX_DEPTH = 16
 MAX_VALUES = 20_000
-"""Counted with every alias expanded."""
+"""Counted with every alias expanded. A long text counts once for each `_CHARACTERS_PER_VALUE`."""
+_CHARACTERS_PER_VALUE = 16
 _HINTS = {
     "\t": "Indent with spaces, not tabs.",
     "\N{NO-BREAK SPACE}": "Replace the no-break spaces, as web pages have them, with plain ones.",
@@ -42,8 +43,10 @@ def _check_limits(text: str | bytes) -> None:
         elif isinstance(event, events.AliasEvent):
             values += anchored.get(event.anchor, 1)
         elif isinstance(event, events.ScalarEvent):
-            anchored[event.anchor] = 1
-            values += 1
+            if event.tag == "tag:yaml.org,2002:binary":
+                raise SpecError.at("", f"{line}: !!binary is not supported. Write the text itself.")
+            anchored[event.anchor] = 1 + len(event.value) // _CHARACTERS_PER_VALUE
+            values += anchored[event.anchor]
         if len(open_collections) > MAX_DEPTH:
             raise SpecError.at("", f"{line}: nested more than {MAX_DEPTH} deep.")
         if values > MAX_VALUES:
@@ -67,6 +70,7 @@ def read_value(text: str | bytes, what: str = "spec") -> Any:
             value = YAML(typ="safe", pure=True).load(text)
         with suppress(ValueError):  # JSON writes an emoji as two escapes, which YAML would not join.
             value = json.loads(text)
+        repr(value)  # A hexadecimal number may have more digits than Python will write. It is refused as a decimal is.
         return value
     except SpecError:
         raise
