@@ -2,6 +2,7 @@
 PYTHON ?= $(shell for p in python3 python3.11 python3.12; do \
 	$$p -c "import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)))" 2>/dev/null && echo $$p && exit; done; echo python3)
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 EXTRAS := dev,atari,lm,mujoco,production,tensorboard
 BUNDLE := .venv/dashboard.built
 FRONTEND_SOURCES := $(shell find frontend -name node_modules -prune -o -type f ! -name '*.tsbuildinfo' -print)
@@ -14,10 +15,10 @@ run: setup
 setup: .venv/installed $(BUNDLE)
 
 test: setup
-	$(BIN)/pytest -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 test-all: test
-	$(BIN)/pytest -m slow $(ARGS)
+	$(PYTEST) -m slow $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check

@@ -1,3 +1,4 @@
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
@@ -5,6 +6,7 @@ import torch
 
 import paceline
 from paceline.compile import tracing
+from paceline.local import read_reports
 from paceline.plan import plan_run
 from paceline.runner.agent_training import AgentTraining
 from paceline.spec import parse_spec
@@ -74,6 +76,16 @@ def test_no_number_in_params_is_baked_into_a_graph(algorithm):
     assert first == second
 
 
+def mean_losses(result):
+    """Over all updates, because a traced run's reports fall elsewhere than an eager one's."""
+    means, before = Counter(), 0
+    for report in read_reports(result.folder):
+        share, before = (report.updates - before) / result.updates, report.updates
+        means.update({key: share * x for key, x in report.metrics.items() if key.startswith("loss/")})
+    assert means
+    return dict(means)
+
+
 @pytest.mark.parametrize(
     ("algorithm", "name", "params"),
     [
@@ -88,8 +100,7 @@ def test_a_compiled_run_matches_an_eager_one_and_is_compiled_once(algorithm, nam
     eager = paceline.train(spec | {"compile": False}, tmp_path / "eager")
     traced = paceline.train(spec, tmp_path / "traced")
     assert (eager.compiled, traced.compiled) == (False, True)
-    for key in (key for key in eager.metrics if key.startswith("loss/")):
-        assert traced.metrics[key] == pytest.approx(eager.metrics[key], rel=1e-3, abs=1e-4)
+    assert mean_losses(traced) == pytest.approx(mean_losses(eager), rel=1e-3, abs=1e-4)
     weights = [paceline.load_policy(tmp_path / folder).weights for folder in ("eager", "traced")]
     for key in weights[0]:
         assert abs(weights[0][key] - weights[1][key]).mean() < 1e-5

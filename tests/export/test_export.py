@@ -168,7 +168,7 @@ def trained_with_own_network(folder, **kwargs):
 @pytest.mark.slow
 def test_a_users_own_network_is_exported_by_a_process_that_lacks_its_file(tmp_path):
     run = trained_with_own_network(tmp_path)
-    subprocess.run([sys.executable, "-m", "paceline", "export", run, "--out", tmp_path], check=True)
+    subprocess.run([sys.executable, "-m", "paceline", "export", "--trust-code", run, "--out", tmp_path], check=True)
     observations = np.random.default_rng(0).normal(size=(9, 3))
     (picked,) = onnx_runner(tmp_path / "policy.onnx")(observations, [])
     np.testing.assert_allclose(picked, list(map(paceline.load_policy(run).act, observations)), atol=1e-4)

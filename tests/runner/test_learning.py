@@ -23,13 +23,17 @@ def learn(algorithm, settings, out, steps=None, **more):
         "exploration_noise": 0.4,
     }
     quick |= {"batch_size": 64, "initial_log_std": -0.5} | ({"learning_rate": 3e-3} if replays else {})
+    steps = steps or (2000 if replays else 6000)
+    if PROFILES[algorithm].asynchronous:  # Timing decides their last updates, so those must be small.
+        steps *= 2
+        quick["learning_rate"] = {"start": quick["learning_rate"] / 2, "end": 0, "steps": steps}
     spec = {
         "algorithm": algorithm,
         "env": settings,
         "compile": False,
         "network": {"hidden": [32]},
         "params": {name: value for name, value in quick.items() if name in fields},
-        "stop": {"env_steps": steps or (2000 if replays else 6000)},
+        "stop": {"env_steps": steps},
     }
     result = paceline.train(spec | more, out)
     assert result.status == "succeeded", result.reason

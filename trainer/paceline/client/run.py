@@ -175,7 +175,7 @@ class Run:
         return self._change("POST", "pause/")
 
     def resume(self, stop: Mapping[str, Any] | None = None) -> Self:
-        """Queue the run again from its checkpoint. `stop` takes the place of its own, and extends a finished run."""
+        """Queue the run again from its checkpoint. A later `stop` extends a finished run."""
         return self._change("POST", "resume/", json={"stop": dict(stop)} if stop else {})
 
     def cancel(self) -> Self:

@@ -132,8 +132,8 @@ class BaseSpec(Section):
         for point in sweeps.points(self.sweep, self.search, self.seeds):
             label = " ".join(f"{path.rpartition('.')[2]}={value}" for path, value in point.items())
             document = with_values(base, point | {"name": f"{self.name[:100]} {label}"[:200]})
-            if document.keys() & plural:
-                raise SpecError.at("sweep", "cannot vary sweep, search or seeds. List the seeds under seeds.")
+            if document.keys() & plural or "name" in point:
+                raise SpecError.at("sweep", "cannot vary name, sweep, search or seeds. List the seeds under seeds.")
             runs.append(parse_spec(document, self._folder))
             runs[-1]._point = {key: value for key, value in point.items() if key != "seed"}
         return runs
