@@ -51,11 +51,14 @@ class Catch(gymnasium.Env):
 
 
 class Noise(Catch):
-    """No frame comes twice, so a buffer must keep them all, as it must an Atari game's."""
+    """Single frames of which none comes twice, so that a buffer must keep them all, as it must an Atari game's."""
+
+    observation_space = spaces.Box(0, 255, (84, 84), np.uint8)
 
     def observe(self):
-        super().observe()[-1, 0] = self.np_random.integers(256, size=84)
-        return self.frames
+        frame = np.zeros((84, 84), np.uint8)
+        frame[0] = self.np_random.integers(256, size=84)
+        return frame
 
 
 gymnasium.register("Noise-v0", Noise)

@@ -60,16 +60,20 @@ def evaluation() -> None:
 
 def checkpoints() -> None:
     """Random actions fill the buffer, so a pause is the checkpoint's and not an update's."""
-    print("| Checkpoints while 1M rows fill | GB | Longest wait for a report, s | Median |\n|---|--:|--:|--:|")
-    filling = "buffer.size=1e6", "params.learning_starts=2e6", "stop.env_steps=1.5e6", "checkpoint.every_seconds=3"
-    for name, spec, *env in (
-        ("HalfCheetah", "sac-pendulum", "env=HalfCheetah-v5", "params.train_every=64"),
-        ("84x84 frames", "dqn-cartpole", "env=Noise-v0", f"code={HERE / 'case_envs.py'}", "params.train_every=64"),
+    print("| Buffer | Rows at the checkpoint | GB | Longest wait for a report, s | Median |\n|---|--:|--:|--:|--:|")
+    filling = "buffer.size=1e6", "params.learning_starts=1e9", "params.train_every=64", "compile=false"
+    for name, workload, *env in (
+        ("HalfCheetah", "sac-pendulum", "env=HalfCheetah-v5"),
+        ("84x84 frames", "dqn-cartpole", "env={id: Noise-v0, frame_stack: 4}", f"code={HERE / 'case_envs.py'}"),
     ):
-        seen = watch(WORKLOADS / f"{spec}.yaml", *env, *filling, "compile=false")
+        spec = WORKLOADS / f"{workload}.yaml"
+        full = 22 * watch(spec, *env, *filling, "stop.env_steps=5e4")[-1].report["seconds"]  # With a tenth to spare.
+        timing = f"checkpoint.every_seconds={full}", f"stop={{env_steps: 1e9, seconds: {full + 12}}}"
+        seen = watch(spec, *env, *filling, *timing)
         waits = sorted(b.seconds - a.seconds for a, b in itertools.pairwise(seen))
-        size = seen[-1].report["metrics"]["buffer/bytes"] / 1e9
-        print(f"| {name} | {size:.2f} | {waits[-1]:.2f} | {waits[len(waits) // 2]:.2f} |", flush=True)
+        then = next(one.report["metrics"] for one in seen if one.report["metrics"]["time/checkpoint_share"])
+        cells = f"{then['buffer/size']:,.0f}", f"{then['buffer/bytes'] / 1e9:.2f}", f"{waits[-1]:.2f}"
+        print(f"| {name} | {' | '.join(cells)} | {waits[len(waits) // 2]:.2f} |", flush=True)
 
 
 def long_runs() -> None:

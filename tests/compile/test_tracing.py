@@ -6,12 +6,12 @@ import torch
 
 import paceline
 from paceline.compile import tracing
-from paceline.local import read_reports
 from paceline.plan import plan_run
 from paceline.runner.agent_training import AgentTraining
 from paceline.spec import parse_spec
 from paceline.spec.defaults import PROFILES
 from paceline.spec.fields import Schedule
+from paceline.storage.run_folder import RunFolder
 from tests.tiny_envs import env
 
 KINDS = {"discrete": "discrete", "bounded continuous": "box"}
@@ -79,7 +79,7 @@ def test_no_number_in_params_is_baked_into_a_graph(algorithm):
 def mean_losses(result):
     """Over all updates, because a traced run's reports fall elsewhere than an eager one's."""
     means, before = Counter(), 0
-    for report in read_reports(result.folder):
+    for report in RunFolder(result.folder).reports():
         share, before = (report.updates - before) / result.updates, report.updates
         means.update({key: share * x for key, x in report.metrics.items() if key.startswith("loss/")})
     assert means

@@ -17,6 +17,7 @@ from paceline.spec import Spec
 from paceline.spec.params import DeterministicParams, OnPolicyParams, Params, QParams, SACParams
 
 Memory = list[Array]
+_OVERRULING, _NOTHING = np.array(1e30, np.float32), np.array(0, np.float32)
 _MEAN_LIMIT = 2.0
 """On SAC's mean under state-dependent noise, which could not move an action that tanh has saturated."""
 
@@ -145,7 +146,7 @@ class QNetwork(GreedyModel):
     def noise(self, rng: np.random.Generator, shape: Shape, level: Array) -> np.ndarray:
         """With chance `level`, return bonuses so large that they alone pick the action."""
         draws = rng.random((*shape, self._choices + 1), np.float32)
-        return draws[..., 1:] * ((draws[..., :1] < level) * np.float32(1e30))
+        return draws[..., 1:] * np.where(draws[..., :1] < level, _OVERRULING, _NOTHING)
 
     def act(self, w: Weights, features: np.ndarray, noise: Array) -> np.ndarray:
         outputs = self._mlp(w, features)

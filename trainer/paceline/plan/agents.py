@@ -28,12 +28,12 @@ from paceline.spec.params import (
 )
 from paceline.spec.recipes import Recipe
 
-# Rough costs on one core. They set only choices that must follow from the spec alone, so that a seed gives one result.
+# Rough costs. They set only choices that must follow from the spec alone, so that a seed gives one result.
 _ACTING_SECONDS = 20e-6
 _ENV_SECONDS = 2e-6
 _EAGER_UPDATE_SECONDS = 700e-6
 _TRACED_UPDATE_SECONDS = 70e-6
-_FLOPS_PER_SECOND = 40e9
+_FLOPS_PER_SECOND = 150e9
 _COMPILE_SECONDS = 25
 _FLOPS_PER_THREAD = 60e6
 _GPU_FROM_FLOPS = 1e8
