@@ -2,12 +2,12 @@
 
 import argparse
 import json
-import multiprocessing
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
-import paceline
 from benchmarks.runs import peer_rate, steady_rate, train
 from benchmarks.served import Server, eventually
 from paceline.spec import parse_spec, read_document
@@ -25,7 +25,8 @@ def by_command(spec: dict) -> float:
 
 def by_function(spec: dict) -> float:
     with tempfile.TemporaryDirectory() as out:
-        paceline.train(spec, out)
+        script = "import json, sys, paceline; paceline.train(json.loads(sys.argv[1]), sys.argv[2])"
+        subprocess.run([sys.executable, "-c", script, json.dumps(spec), out], capture_output=True, check=True)
         return steady_rate([json.loads(line) for line in Path(out, "reports.jsonl").read_text().splitlines()])
 
 
@@ -49,13 +50,9 @@ def against_peers(specs: dict[str, dict]) -> None:
 
 def through_interfaces(specs: dict[str, dict]) -> None:
     print("| Case, traced | `paceline train` | `paceline.train` | Server |\n|---|--:|--:|--:|")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Server(Path(folder)) as server,
-        multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh_process,
-    ):
+    with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
         for name, spec in specs.items():
-            rates = by_command(spec), fresh_process.apply(by_function, [spec]), by_server(spec, server)
+            rates = by_command(spec), by_function(spec), by_server(spec, server)
             print(f"| {name} | {' | '.join(f'{rate:,.0f}' for rate in rates)} |", flush=True)
             time.sleep(2)  # The server starts its next trainer.
 
