@@ -12,7 +12,7 @@ from torch.utils.checkpoint import checkpoint
 from paceline.lm import attention
 from paceline.lm.attention import Growing, Pack, Packed
 
-_LOGITS_AT_ONCE = 2**24
+_LOGITS_AT_ONCE = 2**25
 _AGREEMENT = 1e-3
 
 
