@@ -171,7 +171,8 @@ def test_a_users_own_network_is_exported_by_a_process_that_lacks_its_file(tmp_pa
     subprocess.run([sys.executable, "-m", "paceline", "export", "--trust-code", run, "--out", tmp_path], check=True)
     observations = np.random.default_rng(0).normal(size=(9, 3))
     (picked,) = onnx_runner(tmp_path / "policy.onnx")(observations, [])
-    np.testing.assert_allclose(picked, list(map(paceline.load_policy(run).act, observations)), atol=1e-4)
+    policy = paceline.load_policy(run, trust_code=True)
+    np.testing.assert_allclose(picked, list(map(policy.act, observations)), atol=1e-4)
 
 
 @pytest.mark.slow
