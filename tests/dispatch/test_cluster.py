@@ -159,7 +159,8 @@ def test_nothing_outlives_kill_9_and_the_folder_serves_again(spawn, serve, long_
     for pid in pids:
         os.kill(pid, signal.SIGKILL)
     eventually(lambda: not alive(processes))
-    assert cluster.head_address(long_folder) is None
+    # A process looks dead a moment before its last thread lets go of the lock.
+    eventually(lambda: cluster.head_address(long_folder) is None)
     assert serve().poll() is None
 
 
